@@ -1,0 +1,1 @@
+//! Decides whether an agent's shell command may run.

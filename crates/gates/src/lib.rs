@@ -1,0 +1,1 @@
+//! Two git trees in, verdicts out.

@@ -1,0 +1,1 @@
+//! The GitHub calls that Outrider makes.

@@ -1,0 +1,1 @@
+//! A model server that plays a script, for the demo, tests and benchmarks.

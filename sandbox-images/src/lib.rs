@@ -1,0 +1,1 @@
+//! The sandbox image's recipe, and building it.

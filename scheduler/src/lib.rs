@@ -1,0 +1,1 @@
+//! Accepts runs over gRPC, stores and queues them.

@@ -1,0 +1,1 @@
+//! A stateful fake GitHub for tests: REST and git over HTTP.

@@ -1,0 +1,1 @@
+//! Pulls runs and takes them through the pipeline.
