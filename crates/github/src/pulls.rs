@@ -1,0 +1,83 @@
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::api::Call;
+use crate::once::{Once, Thread, require_marker};
+use crate::{Error, Fence, Opened, Repo};
+
+/// A pull request between two branches of one repository.
+#[derive(Clone, Copy, Debug)]
+pub struct NewPull<'a> {
+    /// At most 256 characters.
+    pub title: &'a str,
+    /// At most 65,536 characters, with `marker` among them.
+    pub body: &'a str,
+    /// The pushed branch. Use a name that no other run has used: any pull request by the bot
+    /// from this branch counts as this one, even a closed one.
+    pub head: &'a str,
+    pub base: &'a str,
+    /// A hidden HTML comment that identifies this write.
+    pub marker: &'a str,
+    pub draft: bool,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Head {
+    #[serde(rename = "ref")]
+    branch: String,
+    /// Null once a fork is deleted.
+    repo: Option<HeadRepo>,
+}
+
+#[derive(Deserialize)]
+struct HeadRepo {
+    id: u64,
+}
+
+impl Head {
+    fn is(&self, repo_id: u64, branch: &str) -> bool {
+        self.branch == branch && self.repo.as_ref().is_some_and(|repo| repo.id == repo_id)
+    }
+}
+
+impl Repo {
+    /// Opens the pull request unless it exists: one from `head`, in any state, that has the
+    /// marker or is by `bot_login`.
+    ///
+    /// Set `may_exist` if an earlier call, even one that failed, may have sent the create. The
+    /// search then goes on for 7 s, in case that write lands late.
+    #[tracing::instrument(name = "github.open_pull", skip_all, fields(head = pull.head, may_exist = may_exist))]
+    pub async fn open_pull_once(
+        &self,
+        pull: NewPull<'_>,
+        bot_login: &str,
+        may_exist: bool,
+        fence: impl Fence,
+    ) -> Result<Opened, Error> {
+        require_marker(pull.body, pull.marker)?;
+        let fields = json!({
+            "title": pull.title,
+            "body": pull.body,
+            "head": pull.head,
+            "base": pull.base,
+            "draft": pull.draft,
+        });
+        let mut list = self.url(&["pulls"]);
+        list.query_pairs_mut()
+            .append_pair("state", "all")
+            .append_pair("head", &format!("{}:{}", self.info.owner, pull.head));
+        // GitHub ignores a `head` filter that it cannot resolve, so the head is checked here too.
+        let is_ours = |listed: &Thread| {
+            let head = listed.head.as_ref();
+            head.is_some_and(|head| head.is(self.info.id, pull.head))
+                && (listed.has_marker(pull.marker) || listed.is_by(bot_login))
+        };
+        let once = Once {
+            session: &self.session,
+            create: Call::post(self.url(&["pulls"]), fields),
+            list,
+            is_ours: &is_ours,
+        };
+        once.run(may_exist, fence).await
+    }
+}
