@@ -31,6 +31,7 @@ const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
     .with_jitter();
 
 static HTTP_CLIENT: LazyLock<reqwest::Result<reqwest::Client>> = LazyLock::new(|| {
+    #[expect(deprecated, reason = "ring is the workspace's one TLS provider")]
     rustls::crypto::ring::default_provider()
         .install_default()
         .ok();

@@ -24,7 +24,7 @@ pub struct NewIssue<'a> {
 impl Repo {
     /// Opens the Issue unless it exists: one in any state that has the marker and is by
     /// `bot_login`. `may_exist` is as for [`Repo::open_pull_once`].
-    #[tracing::instrument(name = "github.open_issue", skip_all, fields(may_exist = may_exist))]
+    #[tracing::instrument(name = "github.open_issue", skip_all)]
     pub async fn open_issue_once(
         &self,
         issue: NewIssue<'_>,

@@ -46,7 +46,7 @@ impl Repo {
     ///
     /// Set `may_exist` if an earlier call, even one that failed, may have sent the create. The
     /// search then goes on for 7 s, in case that write lands late.
-    #[tracing::instrument(name = "github.open_pull", skip_all, fields(head = pull.head, may_exist = may_exist))]
+    #[tracing::instrument(name = "github.open_pull", skip_all, fields(head = pull.head))]
     pub async fn open_pull_once(
         &self,
         pull: NewPull<'_>,

@@ -32,7 +32,10 @@ static PUBLIC_KEY: LazyLock<UnparsedPublicKey<Vec<u8>>> = LazyLock::new(|| {
 /// The error is the message of the 401.
 pub(crate) fn verify(jwt: &str) -> Result<(), &'static str> {
     let claims = signed_claims(jwt).ok_or("A JSON web token could not be decoded")?;
-    let now = Timestamp::now().as_second();
+    check_claims(&claims, Timestamp::now().as_second())
+}
+
+fn check_claims(claims: &Value, now: i64) -> Result<(), &'static str> {
     if claims["iss"] != APP_ID && claims["iss"].as_str() != Some(&APP_ID.to_string()) {
         return Err("'Issuer' claim ('iss') names no App with this key");
     }
@@ -55,4 +58,21 @@ fn signed_claims(jwt: &str) -> Option<Value> {
         .verify(signed.as_bytes(), &decode(signature)?)
         .ok()?;
     (parse(header)?["alg"] == "RS256").then(|| parse(claims))?
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_jwt_must_be_issued_already_and_expire_within_ten_minutes() {
+        let accepted =
+            |iat, exp| check_claims(&json!({"iss": APP_ID, "iat": iat, "exp": exp}), 1000).is_ok();
+        assert!(accepted(940, 1600));
+        assert!(!accepted(1001, 1500));
+        assert!(!accepted(940, 1601));
+        assert!(!accepted(400, 1000));
+    }
 }

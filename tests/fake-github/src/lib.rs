@@ -242,3 +242,44 @@ impl Drop for FakeGitHub {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::TcpStream;
+
+    use super::*;
+
+    async fn get_user(fake: &FakeGitHub) -> TcpStream {
+        let mut stream = TcpStream::connect(fake.api_url().authority())
+            .await
+            .unwrap();
+        let request = b"GET /user HTTP/1.1\r\nHost: fake\r\nConnection: close\r\n\r\n";
+        stream.write_all(request).await.unwrap();
+        stream
+    }
+
+    async fn answer(mut stream: TcpStream) -> String {
+        let mut answer = String::new();
+        stream.read_to_string(&mut answer).await.unwrap();
+        answer
+    }
+
+    #[tokio::test]
+    async fn a_request_needs_a_user_agent() {
+        let fake = FakeGitHub::start().await;
+        let answer = answer(get_user(&fake).await).await;
+        assert!(answer.starts_with("HTTP/1.1 403") && answer.contains("User-Agent"));
+    }
+
+    #[tokio::test]
+    async fn dropping_the_server_closes_even_a_held_connection() {
+        let fake = FakeGitHub::start().await;
+        let hold = Hold::new();
+        fake.fail(Method::GET, "/user", 1, Fault::Hold(hold.clone()));
+        let stream = get_user(&fake).await;
+        hold.reached().await;
+        drop(fake);
+        assert_eq!(answer(stream).await, "");
+    }
+}

@@ -1,0 +1,8 @@
+//! The client against the fake GitHub, over real HTTP and git.
+
+mod app;
+mod failures;
+mod git;
+mod once;
+mod repo;
+mod rig;
