@@ -1,0 +1,65 @@
+//! The recipe's files, and the build contexts made from them.
+
+use std::io;
+
+use ring::digest::{SHA256, digest};
+
+/// Debian 12, the release of the default base image.
+pub(crate) const DEBIAN_RELEASE: &str = "bookworm";
+
+/// Names and contents.
+type Files = &'static [(&'static str, &'static str)];
+
+pub(crate) const SANDBOX: Files = &[
+    ("Dockerfile", include_str!("../Dockerfile")),
+    ("install.sh", include_str!("../install.sh")),
+    ("outrider-helper", include_str!("../outrider-helper")),
+    ("requirements.txt", include_str!("../requirements.txt")),
+];
+
+pub(crate) const BOOTSTRAP: Files = &[
+    ("Dockerfile", include_str!("../bootstrap/Dockerfile")),
+    ("configure.sh", include_str!("../bootstrap/configure.sh")),
+];
+
+/// The image's name. It changes with the recipe, and not with where the base came from.
+pub fn tag() -> String {
+    let recipe: String = SANDBOX
+        .iter()
+        .flat_map(|&(name, text)| [name, "\0", text, "\0"])
+        .collect();
+    format!("outrider-sandbox:{}", short_hash(recipe.as_bytes()))
+}
+
+pub(crate) fn short_hash(bytes: &[u8]) -> String {
+    hex::encode(&digest(&SHA256, bytes).as_ref()[..6])
+}
+
+/// The files that Docker gets for one build.
+pub(crate) struct BuildContext(Vec<(&'static str, Vec<u8>)>);
+
+impl BuildContext {
+    pub fn new(recipe: Files) -> Self {
+        Self(
+            recipe
+                .iter()
+                .map(|&(name, text)| (name, text.into()))
+                .collect(),
+        )
+    }
+
+    pub fn add(&mut self, name: &'static str, contents: impl Into<Vec<u8>>) {
+        self.0.push((name, contents.into()));
+    }
+
+    pub fn into_tar(self) -> io::Result<Vec<u8>> {
+        let mut archive = tar::Builder::new(Vec::new());
+        for (name, contents) in self.0 {
+            let mut header = tar::Header::new_gnu();
+            header.set_mode(0o644);
+            header.set_size(contents.len() as u64);
+            archive.append_data(&mut header, name, contents.as_slice())?;
+        }
+        archive.into_inner()
+    }
+}

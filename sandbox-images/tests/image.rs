@@ -1,0 +1,63 @@
+//! What the tools in the image do is tested in `outrider-sandbox`, under its restrictions.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use bollard::Docker;
+use bollard::models::ContainerCreateBody;
+use bollard::query_parameters::DownloadFromContainerOptionsBuilder;
+use futures::TryStreamExt;
+use outrider_sandbox_images::{Base, Progress, ensure, is_built, tag};
+
+async fn built(progress: Progress<'_>) -> Docker {
+    fn sendable<T: Send>(future: T) -> T {
+        future
+    }
+    let docker = Docker::connect_with_defaults().unwrap();
+    let work_dir = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let image = sendable(ensure(&docker, &Base::Bootstrap, work_dir, progress)).await;
+    assert_eq!(image.unwrap(), tag());
+    docker
+}
+
+#[tokio::test]
+async fn concurrent_callers_share_one_build_and_a_warm_call_is_silent() {
+    let builds = AtomicUsize::new(0);
+    let count = |line: &str| {
+        eprintln!("{line}");
+        builds.fetch_add(line.starts_with("Building").into(), Ordering::Relaxed);
+    };
+    let (docker, _) = tokio::join!(built(&count), built(&count));
+    assert!(builds.into_inner() <= 1);
+    assert!(is_built(&docker).await.unwrap());
+    built(&|line| panic!("{line}")).await;
+}
+
+#[tokio::test]
+async fn the_hosts_settings_stay_out_of_the_image() {
+    let docker = built(&|line| eprintln!("{line}")).await;
+    let history = docker.image_history(&tag()).await.unwrap();
+    assert_eq!(history.iter().filter(|layer| layer.size > 0).count(), 1);
+
+    let config = ContainerCreateBody {
+        image: Some(tag()),
+        cmd: Some(vec!["true".into()]),
+        ..Default::default()
+    };
+    let id = docker.create_container(None, config).await.unwrap().id;
+    let download = |path| {
+        let options = DownloadFromContainerOptionsBuilder::new()
+            .path(path)
+            .build();
+        docker
+            .download_from_container(&id, Some(options))
+            .map_ok(Vec::from)
+            .try_concat()
+    };
+    let (build, apt) = (download("/build").await, download("/etc/apt").await);
+    docker.remove_container(&id, None).await.unwrap();
+
+    assert!(build.is_err());
+    let apt = String::from_utf8_lossy(&apt.unwrap()).into_owned();
+    assert!(!apt.contains("signed-by=") && !apt.contains("mmdebstrap"));
+}
