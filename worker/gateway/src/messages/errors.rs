@@ -66,14 +66,17 @@ impl Failure {
         Self::new(status, &provider.redact_text(&message), true)
     }
 
-    /// An `error` event in a stream.
-    pub fn mid_stream(event: &Value, provider: &Provider) -> Self {
-        let known = ERROR_TYPES
-            .iter()
-            .find(|(_, kind)| event["error"]["type"] == *kind);
+    /// The error inside a successful response, if any: an event of a stream, or a whole body.
+    pub fn within(value: &Value, provider: &Provider) -> Option<Self> {
+        let error = value.get("error").filter(|error| !error.is_null())?;
+        let known = ERROR_TYPES.iter().find(|(_, kind)| error["type"] == *kind);
         let status = known.and_then(|(code, _)| StatusCode::from_u16(*code).ok());
         let status = status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        Self::new(status, &provider.redact_text(&message_in(event)), true)
+        Some(Self::new(
+            status,
+            &provider.redact_text(&message_in(value)),
+            true,
+        ))
     }
 
     /// No response came.

@@ -3,10 +3,7 @@
 use serde_json::Value;
 
 use super::BYTES_PER_TOKEN;
-use crate::{
-    budget::{Charge, Tokens},
-    json,
-};
+use crate::budget::{Charge, Tokens};
 
 #[derive(Debug, Default)]
 pub(super) struct Meter {
@@ -19,12 +16,10 @@ pub(super) struct Meter {
 
 impl Meter {
     /// Reads a reply that was not streamed.
-    pub fn message(&mut self, body: &[u8]) {
-        if let Ok(message) = json::parse(body) {
-            self.overwrite_usage(&message["usage"]);
-            self.content_bytes = Some(text_bytes(&message["content"]));
-            self.complete = true;
-        }
+    pub fn message(&mut self, message: &Value) {
+        self.overwrite_usage(&message["usage"]);
+        self.content_bytes = Some(text_bytes(&message["content"]));
+        self.complete = true;
     }
 
     /// Reads one event of a stream.

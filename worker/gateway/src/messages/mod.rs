@@ -28,7 +28,7 @@ use self::{
     request::Checked,
 };
 use crate::{
-    Budget, Stop,
+    Budget, Stop, json,
     outcome::Journal,
     refusal::Refusal,
     upstream::{self, Provider},
@@ -135,14 +135,18 @@ impl Forwarder {
             self.tasks.spawn(relay.in_current_span());
             return (headers, body).into_response();
         }
-        match self.read(reply).await {
-            Ok(body) => {
-                call.meter.message(&body);
-                call.finish();
-                (headers, body).into_response()
+        let body = match self.read(reply).await {
+            Ok(body) => body,
+            Err(failure) => return call.fail(failure),
+        };
+        if let Ok(message) = json::parse(&body) {
+            if let Some(failure) = Failure::within(&message, &self.provider) {
+                return call.fail(failure);
             }
-            Err(failure) => call.fail(failure),
+            call.meter.message(&message);
         }
+        call.finish();
+        (headers, body).into_response()
     }
 
     /// Succeeds only with a 2xx reply.

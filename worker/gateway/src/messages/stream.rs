@@ -88,9 +88,9 @@ fn read_events(lines: &mut Bytes, meter: &mut Meter, provider: &Provider) -> Res
     let mut offset = 0;
     for line in lines.clone().lines_with_terminator() {
         if let Some(Ok(event)) = line.strip_prefix(b"data:").map(json::parse) {
-            if !event["error"].is_null() {
+            if let Some(failure) = Failure::within(&event, provider) {
                 lines.truncate(offset);
-                return Err(Failure::mid_stream(&event, provider));
+                return Err(failure);
             }
             meter.event(&event);
         }

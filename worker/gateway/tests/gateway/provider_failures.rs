@@ -128,6 +128,19 @@ async fn an_error_event_before_any_output_is_free() {
 }
 
 #[tokio::test]
+async fn an_error_sent_with_status_200_is_still_an_error() {
+    let limited = || r#"{"error":{"type":"rate_limit_error","message":"wait"}}"#.into_response();
+    let rig = Rig::new(&provider_answering(limited).await).await;
+
+    assert_eq!(
+        rig.agent.ask(json!({ "stream": false })).await.status(),
+        429
+    );
+
+    assert_eq!(rig.budget.usage(), Usage::default());
+}
+
+#[tokio::test]
 async fn a_stream_that_breaks_after_output_is_charged_an_estimate() {
     let endings: [fn(Reply) -> Reply; 2] = [Reply::cut_short, |reply| {
         reply.failing_mid_stream("api_error", "oops")
