@@ -1,0 +1,85 @@
+//! What the gates answer.
+
+use serde::{Deserialize, Serialize};
+
+use crate::SecretScanner;
+
+/// The answer of every gate.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Report {
+    pub paths: Gate,
+    pub risky_surface: Gate,
+    pub secrets: Gate,
+}
+
+/// One gate's verdict and its evidence.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gate {
+    pub verdict: Verdict,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Pass,
+    Trip,
+    /// Nothing tripped the gate, but it could not judge all of the change.
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub rule: String,
+    /// For display only: lossy, and cut short where the path holds a secret.
+    pub path: String,
+    pub line: Option<u32>,
+    pub message: String,
+}
+
+/// Collects a gate's findings. They are all made here, so that none shows a secret in a path.
+pub(crate) struct Evidence<'a> {
+    scanner: &'a SecretScanner,
+    gate: Gate,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(scanner: &'a SecretScanner) -> Self {
+        let gate = Gate {
+            verdict: Verdict::Pass,
+            findings: Vec::new(),
+        };
+        Self { scanner, gate }
+    }
+
+    pub fn trip(&mut self, rule: &str, path: &[u8], line: Option<u32>, message: String) {
+        self.gate.verdict = Verdict::Trip;
+        self.record(rule, path, line, message);
+    }
+
+    /// Notes a file that is past [`crate::MAX_BLOB_BYTES`], so the gate cannot pass.
+    pub fn too_large(&mut self, path: &[u8]) {
+        if self.gate.verdict == Verdict::Pass {
+            self.gate.verdict = Verdict::Unknown;
+        }
+        let message = format!(
+            "This file is over {} MiB and was not read; leave it out of the change.",
+            crate::MAX_BLOB_BYTES >> 20
+        );
+        self.record("too_large", path, None, message);
+    }
+
+    pub fn into_gate(self) -> Gate {
+        self.gate
+    }
+
+    fn record(&mut self, rule: &str, path: &[u8], line: Option<u32>, message: String) {
+        let path = self.scanner.display_path(path);
+        self.gate.findings.push(Finding {
+            rule: rule.to_owned(),
+            path,
+            line,
+            message,
+        });
+    }
+}

@@ -1,0 +1,7 @@
+mod blocklist;
+mod change;
+mod paths;
+mod risky;
+mod scanner;
+mod secrets;
+mod support;
