@@ -2,13 +2,16 @@
 
 mod image;
 
-use std::env;
 use std::fs::{self, File, Permissions};
+use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
+use std::time::Duration;
+use std::{env, thread};
 
 use anyhow::{Context, Result, anyhow};
+use backon::{BlockingRetryable, ConstantBuilder};
 use outrider_debian::{Apt, Workbench};
 use semver::Version;
 
@@ -114,11 +117,13 @@ fn first_usable(folders: impl IntoIterator<Item = PathBuf>) -> Option<(PathBuf, 
 
 #[tracing::instrument]
 fn usable_version(server: &Path) -> Result<Version> {
-    let output = Command::new(server)
-        .arg("--version")
-        .stdin(Stdio::null())
-        .output();
-    let output = output.context("the server does not run on this system")?;
+    let output = (|| Command::new(server).arg("--version").output())
+        .retry(ConstantBuilder::new().with_delay(Duration::from_millis(50)))
+        // A child that another thread is spawning can briefly hold a new file open.
+        .when(|error| error.kind() == ErrorKind::ExecutableFileBusy)
+        .sleep(thread::sleep)
+        .call()
+        .context("the server does not run on this system")?;
     let version = parse_version(&String::from_utf8_lossy(&output.stdout)).with_context(|| {
         let complaint = String::from_utf8_lossy(&output.stderr);
         format!("the server did not print its version. {}", complaint.trim())

@@ -3,7 +3,7 @@ use std::sync::Mutex;
 
 use bollard::Docker;
 use bollard::query_parameters::{CreateImageOptionsBuilder, RemoveImageOptions};
-use futures::TryStreamExt;
+use futures::{FutureExt, TryStreamExt};
 
 use super::*;
 
@@ -84,7 +84,7 @@ async fn concurrent_callers_share_one_installation() {
     let progress = |line: &str| lines.lock().unwrap().push_str(line);
 
     let call = || ensure(home.path(), &progress);
-    let (first, second) = tokio::try_join!(call(), call()).unwrap();
+    let (first, second) = tokio::try_join!(call().boxed(), call()).unwrap();
     let warm = call().await.unwrap();
 
     assert_eq!([&first, &second], [&warm; 2]);

@@ -1,6 +1,7 @@
 //! The container's configuration: every isolation setting is here.
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bollard::models::{
@@ -22,6 +23,8 @@ const NPROC_HEADROOM: u64 = 8192;
 pub(crate) fn locked_down(spec: &Spec, engine: &Description) -> Result<ContainerCreateBody, Error> {
     validate(spec)?;
     let lifetime = spec.limits.time.saturating_add(ORPHAN_GRACE);
+    // Docker tidies the path, and an untidy one would not read back the same.
+    let working_dir: PathBuf = Path::new(&spec.working_dir).components().collect();
     let has_stdin = Some(!spec.stdin.is_empty());
     Ok(ContainerCreateBody {
         image: Some(spec.image.clone()),
@@ -37,7 +40,7 @@ pub(crate) fn locked_down(spec: &Spec, engine: &Description) -> Result<Container
                 .map(|(name, value)| format!("{name}={value}"))
                 .collect(),
         ),
-        working_dir: Some(spec.working_dir.clone()),
+        working_dir: Some(working_dir.display().to_string()),
         user: Some(format!("{}:{}", spec.user.uid, spec.user.gid)),
         labels: Some(spec.owner.labels()),
         // Beside `NetworkMode: none`, this skips Docker's network set-up, which is slow.

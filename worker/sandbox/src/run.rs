@@ -2,12 +2,14 @@
 
 use std::future::pending;
 use std::pin::pin;
+use std::time::Duration;
 
 use bollard::container::AttachContainerResults;
 use bollard::models::ContainerCreateBody;
 use futures::FutureExt;
+use rustix::process::Signal;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use crate::container::Container;
 use crate::disk::DiskQuota;
@@ -93,6 +95,7 @@ impl Session<'_> {
         if stop.as_mut().now_or_never().is_some() {
             return Ok(Ending::Stopped);
         }
+        let starting = Instant::now();
         container.start().await?;
 
         let enforced = self.engine.describe().enforced;
@@ -107,16 +110,20 @@ impl Session<'_> {
         };
         match cut_short {
             Some(ending) => Ok(ending),
-            None => self.explain_exit().await,
+            None => self.explain_exit(starting.elapsed()).await,
         }
     }
 
-    async fn explain_exit(&self) -> Result<Ending, Error> {
+    async fn explain_exit(&self, elapsed: Duration) -> Result<Ending, Error> {
         // A short command can overfill the disk between two rounds of the watchdog.
         let (status, disk_full) = tokio::try_join!(self.container.wait(), self.quota.is_spent())?;
-        let killed_for_file_size = 128 + i64::from(rustix::process::Signal::XFSZ.as_raw());
-        if disk_full || status == killed_for_file_size {
+        let killed_by = |signal: Signal| status == 128 + i64::from(signal.as_raw());
+        if disk_full || killed_by(Signal::XFSZ) {
             return Ok(Ending::DiskFull);
+        }
+        // The container's own timer wins when Docker is slow to confirm the start.
+        if killed_by(Signal::KILL) && elapsed > self.spec.limits.time {
+            return Ok(Ending::TimedOut);
         }
         // Docker flags the death of any process, which the command may have survived.
         if status != 0 {

@@ -34,6 +34,13 @@ async fn the_status_and_both_streams_come_back() {
 }
 
 #[tokio::test]
+async fn the_working_folder_may_be_written_untidily() {
+    let mut rig = Rig::new().await;
+    rig.spec.working_dir = "/workspace/./".into();
+    assert_eq!(rig.stdout("pwd").await, "/workspace");
+}
+
+#[tokio::test]
 async fn a_megabyte_of_stdin_may_be_read_or_ignored() {
     let mut rig = Rig::new().await;
     rig.spec.stdin = vec![b'x'; 1 << 20];
