@@ -1,1 +1,87 @@
-//! Accepts runs over gRPC, stores and queues them.
+//! Accepts runs over gRPC, stores and queues them. It knows no Docker, repository contents or model key.
+
+mod admission;
+mod api;
+mod index;
+mod watch;
+
+use std::time::Duration;
+
+use outrider_proto::store::{Connection, Store};
+use outrider_proto::v1::runs_server::RunsServer;
+use subtle::ConstantTimeEq;
+use tokio::net::TcpListener;
+use tonic::transport::server::TcpIncoming;
+
+use crate::index::Index;
+
+const MAX_REQUEST_BYTES: usize = 1 << 20;
+
+pub struct Config {
+    pub nats_url: String,
+    /// What every API call must present.
+    pub token: String,
+    /// How long a worker may be silent before its run goes to another.
+    pub lease: Duration,
+}
+
+pub struct Scheduler {
+    config: Config,
+    store: Store,
+    index: Index,
+}
+
+impl Scheduler {
+    /// Returns once the stores exist and every stored run is known.
+    pub async fn start(config: Config) -> anyhow::Result<Self> {
+        let store = Connection::open(&config.nats_url)
+            .await?
+            .provision(config.lease)
+            .await?;
+        let index = Index::load(store.runs.clone()).await?;
+        Ok(Self {
+            config,
+            store,
+            index,
+        })
+    }
+
+    /// Serves until dropped. It holds no state of its own, so there is nothing to drain.
+    pub async fn serve(self, listener: TcpListener) -> anyhow::Result<()> {
+        let expected = format!("Bearer {}", self.config.token);
+        let authorize = move |request: tonic::Request<()>| {
+            let given = request.metadata().get("authorization");
+            if given.is_some_and(|given| given.as_bytes().ct_eq(expected.as_bytes()).into()) {
+                return Ok(request);
+            }
+            Err(tonic::Status::unauthenticated(
+                "The API token is missing or wrong. Set OUTRIDER_TOKEN to the contents of `api.token` in the scheduler's home.",
+            ))
+        };
+        let api = api::Api {
+            store: self.store.clone(),
+            index: self.index.clone(),
+        };
+        let server = tonic::transport::Server::builder()
+            .layer(tonic::service::InterceptorLayer::new(authorize))
+            .add_service(RunsServer::new(api).max_decoding_message_size(MAX_REQUEST_BYTES))
+            .serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true)));
+        tokio::select! {
+            served = server => Ok(served?),
+            never = self.keep_unfinished_runs_queued() => never,
+        }
+    }
+
+    /// Repairs a crash between storing a run and queueing it.
+    async fn keep_unfinished_runs_queued(&self) -> ! {
+        loop {
+            for run in self.index.newest(usize::MAX, true) {
+                if let Err(error) = self.store.queue.push(&run).await {
+                    tracing::warn!(%run, "cannot check that the run is queued: {error:#}");
+                    break;
+                }
+            }
+            tokio::time::sleep(self.config.lease * 2).await;
+        }
+    }
+}

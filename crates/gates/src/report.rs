@@ -37,6 +37,15 @@ pub struct Finding {
     pub message: String,
 }
 
+impl std::fmt::Display for Finding {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{}:{line}: {}", self.path, self.message),
+            None => write!(f, "{}: {}", self.path, self.message),
+        }
+    }
+}
+
 /// Collects a gate's findings. They are all made here, so that none shows a secret in a path.
 pub(crate) struct Evidence<'a> {
     scanner: &'a SecretScanner,

@@ -12,9 +12,10 @@ pub struct NewPull<'a> {
     pub title: &'a str,
     /// At most 65,536 characters, with `marker` among them.
     pub body: &'a str,
-    /// The pushed branch. Use a name that no other run has used: any pull request by the bot
-    /// from this branch counts as this one, even a closed one.
+    /// The pushed branch.
     pub head: &'a str,
+    /// The pushed commit. It tells this pull request from an older one whose branch had the name.
+    pub head_commit: &'a str,
     pub base: &'a str,
     /// A hidden HTML comment that identifies this write.
     pub marker: &'a str,
@@ -25,6 +26,7 @@ pub struct NewPull<'a> {
 pub(crate) struct Head {
     #[serde(rename = "ref")]
     branch: String,
+    sha: String,
     /// Null once a fork is deleted.
     repo: Option<HeadRepo>,
 }
@@ -42,7 +44,7 @@ impl Head {
 
 impl Repo {
     /// Opens the pull request unless it exists: one from `head`, in any state, that has the
-    /// marker or is by `bot_login`.
+    /// marker or is by `bot_login` at `head_commit`.
     ///
     /// Set `may_exist` if an earlier call, even one that failed, may have sent the create. The
     /// search then goes on for 7 s, in case that write lands late.
@@ -68,9 +70,11 @@ impl Repo {
             .append_pair("head", &format!("{}:{}", self.info.owner, pull.head));
         // GitHub ignores a `head` filter that it cannot resolve, so the head is checked here too.
         let is_ours = |listed: &Thread| {
-            let head = listed.head.as_ref();
-            head.is_some_and(|head| head.is(self.info.id, pull.head))
-                && (listed.has_marker(pull.marker) || listed.is_by(bot_login))
+            listed.head.as_ref().is_some_and(|head| {
+                let is_our_commit = head.sha == pull.head_commit && listed.is_by(bot_login);
+                head.is(self.info.id, pull.head)
+                    && (listed.has_marker(pull.marker) || is_our_commit)
+            })
         };
         let once = Once {
             session: &self.session,

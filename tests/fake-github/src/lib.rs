@@ -192,6 +192,7 @@ impl FakeGitHub {
             head: head.into(),
             base: repo.default_branch.clone(),
             draft: false,
+            opened_at: git::branch_tip(&repo.git_dir, head).unwrap_or_default(),
         };
         repo.open(author, title, body, Some(branches))
     }

@@ -79,6 +79,8 @@ pub(crate) struct Branches {
     pub(crate) head: String,
     pub(crate) base: String,
     pub(crate) draft: bool,
+    /// Where the head was at opening. A closed pull request no longer follows its branch.
+    pub(crate) opened_at: String,
 }
 
 impl Thread {
@@ -88,7 +90,9 @@ impl Thread {
     }
 
     pub(crate) fn as_pull(&self) -> Option<Pull> {
-        let Branches { head, base, draft } = self.branches.clone()?;
+        let Branches {
+            head, base, draft, ..
+        } = self.branches.clone()?;
         let issue = self.issue.clone();
         Some(Pull {
             number: issue.number,

@@ -48,7 +48,28 @@ async fn a_pull_request_counts_after_a_person_edits_the_marker_out() {
         pull.body.clear();
         pull.state = State::Closed;
     });
-    assert_eq!(open_pull(&repo, PULL).await.unwrap(), first);
+    let head_commit = &rig.work.git(&["rev-parse", "feature"]);
+    let again = open_pull(
+        &repo,
+        NewPull {
+            head_commit,
+            ..PULL
+        },
+    )
+    .await;
+    assert_eq!(again.unwrap(), first);
+}
+
+#[tokio::test]
+async fn an_older_pull_request_whose_branch_had_the_name_does_not_count() {
+    let rig = Rig::start().await;
+    let older = rig.fake.seed_pull(REPO, USER_LOGIN, "feature", "Older", "");
+    rig.fake
+        .edit(REPO, older, |pull| pull.state = State::Closed);
+    assert_ne!(
+        open_pull(&rig.as_user().await, PULL).await.unwrap().number,
+        older
+    );
 }
 
 #[tokio::test]

@@ -14,6 +14,7 @@ pub const PULL: NewPull = NewPull {
     title: "Add a cache",
     body: BODY,
     head: "feature",
+    head_commit: "a commit that only some tests need",
     base: "trunk",
     marker: MARKER,
     draft: true,

@@ -80,8 +80,10 @@ pub(super) async fn create_pull(call: Call, Json(new): Json<NewPull>) -> Reply {
     }
     new.text.validate()?;
     let head = new.head.strip_prefix(&format!("{}:", repo.owner));
+    let head = head.unwrap_or(&new.head);
     let branches = Branches {
-        head: head.unwrap_or(&new.head).into(),
+        head: head.into(),
+        opened_at: git::branch_tip(&repo.git_dir, head).unwrap_or_default(),
         base: new.base,
         draft: new.draft,
     };
@@ -182,7 +184,9 @@ impl Text {
 }
 
 fn validate_branches(repo: &Repository, branches: &Branches) -> Result<(), Refusal> {
-    let Branches { head, base, draft } = branches;
+    let Branches {
+        head, base, draft, ..
+    } = branches;
     let tip = |field, branch| git::branch_tip(&repo.git_dir, branch).ok_or(Refusal::invalid(field));
     let (head_tip, base_tip) = (tip("head", head)?, tip("base", base)?);
     let mut pulls = repo.threads.iter().filter_map(Thread::as_pull);
@@ -241,13 +245,23 @@ fn issue_json(call: &Call, repo: &Repository, thread: &Thread) -> Value {
 }
 
 fn pull_json(call: &Call, repo: &Repository, thread: &Thread) -> Option<Value> {
-    let Branches { head, base, draft } = thread.branches.as_ref()?;
+    let Branches {
+        head,
+        base,
+        draft,
+        opened_at,
+    } = thread.branches.as_ref()?;
     let (owner, branch, id) = match head.split_once(':') {
         Some((owner, branch)) => (owner, branch, FORK_ID),
         None => (repo.owner.as_str(), head.as_str(), repo.id),
     };
     let mut pull = thread_json(call, repo, thread);
     pull["head"] = json!({"label": format!("{owner}:{branch}"), "ref": branch, "repo": {"id": id}});
+    let is_open = thread.issue.state == State::Open;
+    let tip = is_open
+        .then(|| git::branch_tip(&repo.git_dir, head))
+        .flatten();
+    pull["head"]["sha"] = json!(tip.as_ref().unwrap_or(opened_at));
     pull["base"] = json!({"ref": base, "repo": {"id": repo.id}});
     pull["draft"] = json!(draft);
     Some(pull)

@@ -1,0 +1,60 @@
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, EnumMessage};
+
+/// How a run ended. Each variant's comment is its entry in the reference page.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumIter, EnumMessage,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Status {
+    /// A draft PR was opened from the brief.
+    PrOpenedBrief,
+    /// The branch was pushed and nothing was opened.
+    BranchPushedNoPr,
+    /// The branch was pushed, but the agent did not return the canary.
+    BranchPushedCanaryMissing,
+    /// The agent did not return the canary. The branch was pushed and an Issue opened.
+    IssueOpenedCanaryMissing,
+    /// The self-review found that nothing reaches the new code. An Issue holds the diff.
+    IssueOpenedSelfReview,
+    /// The agent found the brief too broad. Nothing was pushed or opened.
+    BriefDeclinedOpenAsIssue,
+    /// The brief is empty.
+    SkippedBriefMissingLeadContent,
+    /// An Issue was needed, but the repository has Issues turned off.
+    SkippedIssuesDisabled,
+    /// The change touches a blocked path. Nothing was pushed.
+    RejectedPathViolations,
+    /// An operator cancelled the run.
+    Cancelled,
+    /// Something that looks like a credential was about to leave. Nothing was published.
+    AbortedSecretInPayload,
+    /// The budget stopped the agent. The partial diff is kept.
+    AbortedBudgetExceeded,
+    /// The coding agent failed, timed out or changed nothing.
+    ClaudeFailed,
+    /// The run failed for another reason, such as bad input or a rejected push.
+    BriefFailed,
+    /// Workers kept dying on this run, so it was given up.
+    Error,
+}
+
+impl Status {
+    /// Whether the run counts as a failure.
+    pub fn is_red(self) -> bool {
+        use Status::*;
+        matches!(
+            self,
+            AbortedSecretInPayload | AbortedBudgetExceeded | ClaudeFailed | BriefFailed | Error
+        )
+    }
+
+    pub fn meaning(self) -> &'static str {
+        self.get_documentation().unwrap_or_default()
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        <Self as strum::IntoEnumIterator>::iter()
+    }
+}

@@ -1,0 +1,184 @@
+use std::fs::{self, File};
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+use outrider_proto::credentials::Credentials;
+
+use super::Home;
+use super::process::Process;
+use crate::show;
+
+/// How much of the stack a command needs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Needs {
+    /// No worker, so that reading about runs never sets one going.
+    Scheduler,
+    /// With no keys of its own. Each run brings those of the command that submitted it.
+    Worker,
+    /// As `Worker`, but only to replace what has died, never to undo `down`.
+    Revival,
+    /// What `up` starts: the worker keeps this shell's keys.
+    Service { listen: Option<SocketAddr> },
+}
+
+pub struct Stack {
+    pub home: Home,
+    nats: Process,
+    scheduler: Process,
+    worker: Process,
+}
+
+impl Stack {
+    pub fn new(home: Home) -> Self {
+        let [nats, scheduler, worker] =
+            ["nats", "scheduler", "worker"].map(|name| Process::new(&home, name));
+        Self {
+            home,
+            nats,
+            scheduler,
+            worker,
+        }
+    }
+
+    /// The API's address, if the scheduler is running.
+    pub fn address(&self) -> Option<SocketAddr> {
+        self.scheduler.ready()?.address
+    }
+
+    pub fn worker_holds_keys(&self) -> bool {
+        self.worker.ready().is_some_and(|ready| ready.holds_keys)
+    }
+
+    pub fn is_whole(&self) -> bool {
+        [&self.nats, &self.scheduler, &self.worker]
+            .iter()
+            .all(|process| process.is_running())
+    }
+
+    pub fn was_stopped(&self) -> bool {
+        self.run_file("stopped").exists()
+    }
+
+    /// Starts whatever is not running, and returns the API's address.
+    pub async fn ensure(&self, needs: Needs) -> Result<SocketAddr> {
+        let _turn = self.take_turn().await?;
+        if needs == Needs::Revival && self.was_stopped() {
+            bail!("The local stack was stopped.");
+        } else if needs != Needs::Scheduler {
+            fs::remove_file(self.run_file("stopped")).ok();
+        }
+        if !self.nats.is_running() {
+            // They would keep calling the old server's port.
+            self.worker.stop().await?;
+            self.scheduler.stop().await?;
+            self.start_nats().await?;
+            if needs != Needs::Revival {
+                show::note("Started the local stack. `outrider down` stops it.");
+            }
+        }
+        let nats_url = self.nats.wait_for(|| self.nats_url()).await?;
+
+        let listen = if let Needs::Service { listen } = needs {
+            listen
+        } else {
+            None
+        };
+        if listen.is_some_and(|wanted| wanted.port() != 0 && self.address() != Some(wanted)) {
+            self.scheduler.stop().await?;
+        }
+        if !self.scheduler.is_running() {
+            let mut scheduler = self.role("scheduler", &self.scheduler, &nats_url)?;
+            scheduler
+                .arg("--listen")
+                .arg(listen.map_or("127.0.0.1:0".into(), |address| address.to_string()));
+            self.scheduler.spawn(without_keys(&mut scheduler))?;
+        }
+        let address = self.scheduler.wait_for(|| self.address()).await?;
+
+        if needs != Needs::Scheduler {
+            if !self.worker.is_running() {
+                let mut worker = self.role("worker", &self.worker, &nats_url)?;
+                worker.arg("--allow-local-repos");
+                let keeps_keys = matches!(needs, Needs::Service { .. });
+                self.worker.spawn(if keeps_keys {
+                    &mut worker
+                } else {
+                    without_keys(&mut worker)
+                })?;
+            }
+            self.worker.wait_for(|| self.worker.ready()).await?;
+        }
+        Ok(address)
+    }
+
+    /// Returns whether anything was running.
+    pub async fn stop(&self) -> Result<bool> {
+        let _turn = self.take_turn().await?;
+        fs::write(self.run_file("stopped"), "")?;
+        Ok(self.worker.stop().await? | self.scheduler.stop().await? | self.nats.stop().await?)
+    }
+
+    /// Commands start and stop the stack one at a time.
+    async fn take_turn(&self) -> Result<File> {
+        let lock = File::create(self.run_file("start.lock"))?;
+        Ok(tokio::task::spawn_blocking(move || lock.lock().map(|()| lock)).await??)
+    }
+
+    async fn start_nats(&self) -> Result<()> {
+        let program = outrider_nats_install::ensure(self.home.path(), &show::note).await?;
+        let token = self.home.token("run/nats.token")?;
+        let config = self.run_file("nats.conf");
+        // Without `always`, a write is acknowledged minutes before it is on disk.
+        fs::write(
+            &config,
+            format!(
+                "listen: \"127.0.0.1:-1\"\nauthorization {{ token: \"{token}\" }}\njetstream {{ sync_interval: always }}\n"
+            ),
+        )?;
+        let mut server = Command::new(program);
+        server
+            .env_clear()
+            .current_dir(self.home.path())
+            .arg("--config")
+            .arg(config);
+        server.arg("--store_dir").arg(self.home.path().join("nats"));
+        self.nats
+            .spawn(server.arg("--ports_file_dir").arg(self.run_file("")))
+    }
+
+    fn nats_url(&self) -> Option<String> {
+        let ports =
+            fs::read(self.run_file(&format!("nats-server_{}.ports", self.nats.pid()?))).ok()?;
+        let ports: serde_json::Value = serde_json::from_slice(&ports).ok()?;
+        let token = self.home.token("run/nats.token").ok()?;
+        Some(
+            ports["nats"][0]
+                .as_str()?
+                .replace("://", &format!("://{token}@")),
+        )
+    }
+
+    fn role(&self, name: &str, process: &Process, nats_url: &str) -> Result<Command> {
+        let program = std::env::current_exe().context("cannot find this program's own file")?;
+        let mut command = Command::new(program);
+        command
+            .arg(name)
+            .arg("--ready-file")
+            .arg(&process.ready_file);
+        command
+            .env("OUTRIDER_HOME", self.home.path())
+            .env("OUTRIDER_NATS_URL", nats_url)
+            .env_remove("OUTRIDER_TOKEN");
+        Ok(command)
+    }
+
+    fn run_file(&self, name: &str) -> PathBuf {
+        self.home.path().join("run").join(name)
+    }
+}
+
+fn without_keys(command: &mut Command) -> &mut Command {
+    Credentials::variable_names().fold(command, |command, name| command.env_remove(name))
+}

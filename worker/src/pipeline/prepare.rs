@@ -1,0 +1,117 @@
+//! Pins the base commit and makes the checkout and the bundle.
+
+use std::path::Path;
+
+use outrider_proto::bad_input;
+use serde::{Deserialize, Serialize};
+
+use super::Run;
+use crate::halt::Halt;
+use crate::repo::{Author, Mirror, Remote};
+use crate::route::Channel;
+
+pub const STAGE: &str = "prepare";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Base {
+    /// The branch that a PR targets. A local target has none.
+    pub branch: Option<String>,
+    pub commit: String,
+    /// Where the agent starts: `commit`, or that of `start-from-ref`.
+    pub start: String,
+    pub start_tree: String,
+    /// Whether `start` has commits that the base lacks, so that adding nothing still makes a PR.
+    pub start_has_work: bool,
+    pub bot_login: String,
+    pub author: Author,
+}
+
+pub async fn prepare(run: &Run<'_>) -> Result<Base, Halt> {
+    let pinned = async {
+        check_target(run)?;
+        let mirror = Mirror::lock(&run.worker.config.home, &run.remote).await?;
+        let start_ref = run
+            .inputs
+            .start_from_ref
+            .as_ref()
+            .map(|name| name.0.as_str());
+        let (commit, start) = mirror.update(&run.remote.base_ref(), start_ref).await?;
+        let tree = check_out(run, mirror, &start, None).await?;
+        Ok((commit, start, tree))
+    };
+    let ((commit, start, start_tree), (bot_login, author)) =
+        tokio::try_join!(pinned, identity(&run.remote)).map_err(Halt::as_bad_input)?;
+    let start_has_work = start != commit
+        && !run
+            .workspace
+            .checkout()
+            .is_ancestor(&start, &commit)
+            .await?;
+    let uncommitted = if run.remote.hosted().is_none() {
+        ", without uncommitted changes"
+    } else {
+        ""
+    };
+    run.claim
+        .note(&format!("Building on commit {start:.10}{uncommitted}."));
+    let branch = run
+        .remote
+        .hosted()
+        .map(|repo| repo.info.default_branch.clone());
+    Ok(Base {
+        branch,
+        commit,
+        start,
+        start_tree,
+        start_has_work,
+        bot_login,
+        author,
+    })
+}
+
+/// Makes a fresh checkout and bundle, and returns the tree that is checked out.
+pub async fn check_out(
+    run: &Run<'_>,
+    mirror: Mirror<'_>,
+    commit: &str,
+    patch: Option<&Path>,
+) -> Result<String, Halt> {
+    let checkout = run.workspace.checkout();
+    run.workspace.remove_checkout().await?;
+    mirror.clone_to(&checkout).await?;
+    checkout.populate(commit, patch).await?;
+    run.bundle.write(&run.workspace.bundle())?;
+    checkout.tree().await
+}
+
+/// Refuses now what would otherwise fail only after the agent has been paid.
+fn check_target(run: &Run<'_>) -> Result<(), Halt> {
+    match (run.remote.hosted(), run.channel()) {
+        (Some(repo), Channel::Pulls { .. }) => Ok(repo.require_pull_requests()?),
+        (Some(repo), _) if repo.info.archived => Err(outrider_github::Error::Archived.into()),
+        (Some(repo), _) if repo.info.can_push == Some(false) => {
+            Err(bad_input!("The GitHub token's user may not push to this repository. Use a token with write access.").into())
+        }
+        _ => Ok(()),
+    }
+}
+
+async fn identity(remote: &Remote) -> Result<(String, Author), Halt> {
+    let Some(repo) = remote.hosted() else {
+        return Ok((
+            "outrider".into(),
+            Author {
+                name: "Outrider".into(),
+                email: "outrider@noreply.invalid".into(),
+            },
+        ));
+    };
+    let bot = repo.bot().await?;
+    Ok((
+        bot.login,
+        Author {
+            name: bot.name,
+            email: bot.email,
+        },
+    ))
+}

@@ -1,0 +1,12 @@
+//! Git on the host. No command here uses a `.git`, hook, filter or setting that a container could write.
+
+mod checkout;
+mod git;
+mod mirror;
+mod remote;
+mod snapshot;
+pub mod tree;
+
+pub use checkout::{Author, Checkout, DiffStat};
+pub use mirror::Mirror;
+pub use remote::Remote;
