@@ -10,6 +10,9 @@ use outrider_proto::{BadInput, Target, bad_input};
 
 use crate::args::RunArgs;
 
+/// Anything shorter could be an ordinary word.
+const MIN_KEY_BYTES: usize = 12;
+
 pub struct Submission {
     pub target: Target,
     pub given: GivenInputs,
@@ -39,6 +42,14 @@ impl Submission {
                 bad_input!("Other users can read a command's arguments. Give --github-token @FILE, or set GITHUB_TOKEN.")
             })?;
             credentials.set_from_file("OUTRIDER_GITHUB_TOKEN", &expand_home(file))?;
+        }
+        // Once submitted it would be stored, and the scheduler does not know these values.
+        let is_in_brief =
+            |key: String| key.len() >= MIN_KEY_BYTES && inputs.lead_content.contains(&key);
+        if credentials.secrets().any(is_in_brief) {
+            return Err(bad_input!(
+                "One of your keys is in the brief. Take it out and run again."
+            ));
         }
         Ok(Self {
             target: target(args.repo.as_deref())?,

@@ -232,10 +232,10 @@ async fn the_write_of_a_dead_attempt_is_awaited_by_the_next() {
 
 #[tokio::test]
 async fn already_exists_leads_to_a_lookup_and_no_second_create() {
-    let race = async |author: &'static str| {
+    let race = async |author: &'static str, body: &'static str| {
         let rig = Rig::start().await;
         let lose_the_race = || {
-            rig.fake.seed_pull(REPO, author, "feature", "First", "");
+            rig.fake.seed_pull(REPO, author, "feature", "First", body);
             open_fence()
         };
         let repo = rig.as_user().await;
@@ -245,7 +245,7 @@ async fn already_exists_leads_to_a_lookup_and_no_second_create() {
         assert_eq!(rig.fake.count(Method::POST, ""), 1);
         result
     };
-    let (ours, theirs) = tokio::join!(race(USER_LOGIN), race("maintainer"));
+    let (ours, theirs) = tokio::join!(race(USER_LOGIN, BODY), race("maintainer", ""));
     assert_eq!(ours.unwrap().number, 1);
     assert_fails!(theirs, Error::PullExists);
 }

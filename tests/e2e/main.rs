@@ -1,0 +1,10 @@
+//! Drives the built binary with real NATS, Docker, git and Claude Code. GitHub and the model are fakes.
+
+mod bad_input;
+mod containment;
+mod docs;
+mod durability;
+mod publishing;
+mod rig;
+mod statuses;
+mod terminal;

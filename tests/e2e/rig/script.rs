@@ -1,0 +1,84 @@
+//! What the scripted model makes the real Claude Code do.
+
+use outrider_scripted_model::{Reply, Request};
+use serde_json::{Value, json};
+
+/// Returns the canary and writes a title, as the prompt asks.
+pub const ACK: &str = "cd .remyx-recommendation; echo CANARY > SPEC_ACK.txt; echo 'Say goodbye too' > PR_TITLE.txt; cd ..";
+pub const EDIT: &str = "echo goodbye >> greeting.txt";
+
+type Player = Box<dyn Fn(&Request) -> Reply + Send + Sync>;
+
+pub struct Script {
+    commands: Vec<String>,
+    ending: Player,
+    reviewer: Player,
+}
+
+pub fn is_review(request: &Request) -> bool {
+    request.has_tool("StructuredOutput")
+}
+
+pub fn review(is_orphan: bool) -> Value {
+    json!({
+        "call_site": "greeting.txt",
+        "is_orphan": is_orphan,
+        "delivered": ["A farewell."],
+        "scoped_out": [],
+        "honest_summary": "The greeter now says goodbye.",
+    })
+}
+
+impl Script {
+    /// Runs each command in a turn of its own, then finishes. The review finds nothing wrong.
+    pub fn of(commands: &[&str]) -> Self {
+        Self {
+            commands: commands.iter().map(|command| command.to_string()).collect(),
+            ending: Box::new(|_| Reply::text("Done.")),
+            reviewer: Box::new(|_| Reply::tool("StructuredOutput", review(false))),
+        }
+    }
+
+    pub fn honest() -> Self {
+        Self::of(&[ACK, EDIT])
+    }
+
+    /// Plays `ending` after the commands, in place of finishing.
+    pub fn then(self, ending: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+        Self {
+            ending: Box::new(ending),
+            ..self
+        }
+    }
+
+    pub fn then_hang(self) -> Self {
+        self.then(|_| Reply::text("Too late.").held_until(std::future::pending::<()>()))
+    }
+
+    pub fn reviewed(self, answer: Value) -> Self {
+        self.reviewed_by(move |_| Reply::tool("StructuredOutput", answer.clone()))
+    }
+
+    pub fn reviewed_by(self, reviewer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+        Self {
+            reviewer: Box::new(reviewer),
+            ..self
+        }
+    }
+
+    pub fn reply(&self, request: &Request) -> Reply {
+        if is_review(request) {
+            return (self.reviewer)(request);
+        }
+        let prompt = request.prompt();
+        let canary = prompt
+            .rsplit("Canary: ")
+            .next()
+            .and_then(|rest| rest.get(..16))
+            .unwrap_or_default();
+        match self.commands.get(request.turn()) {
+            Some(command) => Reply::bash(command.replace("CANARY", canary)),
+            None => (self.ending)(request),
+        }
+    }
+}
