@@ -91,7 +91,7 @@ async fn claim_and_run(
     };
     tracing::info!(status = %outcome.status, "finished");
     claim
-        .finish(pipeline::wind_up(&claim, &workspace, outcome).await?)
+        .finish(pipeline::wind_up(worker, &claim, &workspace, outcome).await?)
         .await?;
     workspace.remove().await;
     Ok(Settlement::Done)

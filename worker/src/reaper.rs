@@ -21,7 +21,7 @@ pub async fn keep_clean(worker: &Worker) {
 }
 
 /// Removes each container whose attempt no longer holds its run.
-pub async fn remove_orphans(worker: &Worker) -> Result<(), Halt> {
+async fn remove_orphans(worker: &Worker) -> Result<(), Halt> {
     let engine = worker.engine().await?;
     for (container, owner) in engine.containers(worker.store.queue.installation()).await? {
         let run = worker
@@ -40,6 +40,20 @@ pub async fn remove_orphans(worker: &Worker) -> Result<(), Halt> {
         }
     }
     Ok(())
+}
+
+/// Removes what is left of a run's containers up to `attempt`, so that nothing writes to its folder.
+pub async fn remove_containers_of(worker: &Worker, run: &RunId, attempt: u32) -> Result<(), Halt> {
+    let remove = async {
+        let engine = worker.engine().await?;
+        for (container, owner) in engine.containers(worker.store.queue.installation()).await? {
+            if owner.run == run.as_str() && owner.attempt <= attempt {
+                engine.remove(&container).await?;
+            }
+        }
+        anyhow::Ok(())
+    };
+    remove.await.map_err(Halt::unavailable)
 }
 
 /// An unfinished run's folder stays: it may hold a paid session that is not stored yet.

@@ -26,6 +26,8 @@ pub struct Facts<'a> {
     pub workflows: Findings,
     pub risky: Findings,
     pub has_canary: bool,
+    /// What the implementing agent said last, such as which checks it ran.
+    pub last_words: &'a str,
     pub branch: Option<&'a str>,
     pub diff: Option<&'a str>,
 }
@@ -142,6 +144,7 @@ mod tests {
             workflows: Findings::default(),
             risky: Findings::default(),
             has_canary: true,
+            last_words: "I ran the tests near `fetch`.",
             branch: None,
             diff: None,
         }

@@ -90,8 +90,13 @@ pub async fn draft(run: &Run<'_>, base: &Base) -> Result<Draft, Halt> {
             )),
             next_step: "Say in the brief what should not be generated, and run again.".into(),
         },
+        (SessionEnd::Finished { text, .. }, _) if !is_clean("the agent's last message", &text) => {
+            Ending::Finished {
+                last_words: String::new(),
+            }
+        }
         (SessionEnd::Finished { text, .. }, _) => Ending::Finished {
-            last_words: cut(&claim.showable(&text), 1000).into(),
+            last_words: cut(&text, 1000).into(),
         },
     };
     Ok(Draft {

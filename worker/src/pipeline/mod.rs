@@ -29,7 +29,7 @@ const MAX_CRASHES: u32 = 5;
 
 pub async fn run(worker: &Worker, claim: &Claim, workspace: &Workspace) -> Result<Outcome, Halt> {
     if claim.attempt > 1 {
-        reaper::remove_orphans(worker).await?;
+        reaper::remove_containers_of(worker, &claim.run, claim.attempt).await?;
         if claim.record().crashes >= MAX_CRASHES {
             let reason = format!("Workers died {MAX_CRASHES} times while working on this run.");
             return Ok(Outcome::new(
@@ -90,14 +90,47 @@ pub async fn run(worker: &Worker, claim: &Claim, workspace: &Workspace) -> Resul
 
 /// Completes the outcome of a run that is ending: keeps unstored work, and says what exists.
 pub async fn wind_up(
+    worker: &Worker,
     claim: &Claim,
     workspace: &Workspace,
     mut outcome: Outcome,
 ) -> Result<Outcome, Halt> {
-    salvage::keep_unstored_work(claim, workspace, PATCH).await?;
+    salvage::keep_unstored_work(worker, claim, workspace, PATCH).await?;
     publish::add_what_exists(&claim.record(), &mut outcome);
     if outcome.branch.is_none() && claim.has_artifact(PATCH).await {
         outcome.next_step += &format!(" The diff is kept: `outrider runs diff {}`.", claim.run);
     }
     Ok(outcome)
+}
+
+#[cfg(test)]
+mod tests {
+    use outrider_proto::record::{RunRecord, State};
+    use serde::Serialize;
+    use serde::de::DeserializeOwned;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn open_whole<T: Serialize + DeserializeOwned>(stored: &Value) -> T {
+        let opened = T::deserialize(stored).unwrap();
+        assert_eq!(&json!(opened), stored);
+        opened
+    }
+
+    #[test]
+    fn a_record_of_format_1_opens_whole() {
+        let stored = serde_json::from_str(include_str!("../../samples/format-1.json")).unwrap();
+        let record: RunRecord = open_whole(&stored);
+        let result = |stage| record.stage_result(stage).unwrap();
+        open_whole::<prepare::Base>(result(prepare::STAGE));
+        open_whole::<draft::Draft>(result(draft::STAGE));
+        open_whole::<gate::Gated>(result(gate::STAGE));
+        open_whole::<review::Review>(result(review::STAGE));
+        let mut outcome = open_whole(result(publish::STAGE));
+        publish::add_what_exists(&record, &mut outcome);
+        assert!(
+            matches!(record.state, State::Finished { outcome: ended, .. } if *ended == outcome)
+        );
+    }
 }

@@ -30,6 +30,10 @@ pub async fn prepare(run: &Run<'_>) -> Result<Base, Halt> {
     let pinned = async {
         check_target(run)?;
         let mirror = Mirror::lock(&run.worker.config.home, &run.remote).await?;
+        if mirror.is_new() {
+            run.claim
+                .note("Fetching the repository's history. Later runs fetch only what is new.");
+        }
         let start_ref = run
             .inputs
             .start_from_ref
@@ -54,6 +58,7 @@ pub async fn prepare(run: &Run<'_>) -> Result<Base, Halt> {
     };
     run.claim
         .note(&format!("Building on commit {start:.10}{uncommitted}."));
+    run.image().await?;
     let branch = run
         .remote
         .hosted()

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Run;
 use super::body::{self, Excerpt, Facts};
+use super::draft::Ending;
 use super::evidence::{Evidence, secret_found};
 use super::gate::Gated;
 use crate::claim::{Claim, is_cancelled};
@@ -146,6 +147,10 @@ impl Publisher<'_> {
             workflows: gated.workflows.clone(),
             risky: gated.risky.clone(),
             has_canary: evidence.draft.canary.is_some(),
+            last_words: match &evidence.draft.ending {
+                Ending::Finished { last_words } => last_words,
+                _ => "",
+            },
             branch: None,
             diff: None,
         }

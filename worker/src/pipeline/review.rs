@@ -2,6 +2,7 @@
 
 use std::io::Read;
 
+use outrider_proto::Status;
 use outrider_proto::text::{cut, one_line};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -54,10 +55,14 @@ pub async fn review(run: &Run<'_>) -> Result<Review, Halt> {
             .note(&format!("There is no self-review. {reason}"));
         Ok(Review::Failed { reason })
     };
-    let answer = match agent::run(run, task).await? {
-        SessionEnd::Finished { text, structured } => parse(structured, &text),
-        SessionEnd::Failed { reason, .. } => return failed(reason),
-        SessionEnd::OverBudget => return failed("The budget did not reach.".into()),
+    let answer = match agent::run(run, task).await {
+        Ok(SessionEnd::Finished { text, structured }) => parse(structured, &text),
+        Ok(SessionEnd::Failed { reason, .. }) => return failed(reason),
+        Ok(SessionEnd::OverBudget) => return failed("The budget had run out.".into()),
+        Err(Halt::Ended(end)) if end.status == Status::BriefFailed => {
+            return failed(run.claim.showable(&end.reason));
+        }
+        Err(halt) => return Err(halt),
     };
     let Some(review) = answer else {
         return failed("The reviewer's answer was not in the form asked for.".into());

@@ -11,6 +11,7 @@ use crate::claim::Claim;
 use crate::halt::Halt;
 use crate::repo::Mirror;
 use crate::workspace::Workspace;
+use crate::{Worker, reaper};
 
 /// Brings this worker's checkout to where the stored results say that the run is.
 pub async fn resume(run: &Run<'_>, base: &Base) -> Result<(), Halt> {
@@ -21,6 +22,7 @@ pub async fn resume(run: &Run<'_>, base: &Base) -> Result<(), Halt> {
         None if session.receipt().is_some() => return Ok(()),
         None => {
             keep_unstored_work(
+                run.worker,
                 claim,
                 run.workspace,
                 &format!("before-attempt-{}.patch", claim.attempt),
@@ -58,6 +60,7 @@ async fn restore(run: &Run<'_>, base: &Base, tree: &str) -> Result<(), Halt> {
 
 /// Keeps what a session on this worker left, if no stage's result holds it.
 pub async fn keep_unstored_work(
+    worker: &Worker,
     claim: &Claim,
     workspace: &Workspace,
     artifact: &str,
@@ -77,6 +80,8 @@ pub async fn keep_unstored_work(
     else {
         return Ok(());
     };
+    // The session may have ended because Docker failed, with its container still running.
+    reaper::remove_containers_of(worker, &claim.run, claim.attempt).await?;
     match draft::capture(claim, workspace, &base, artifact).await {
         Ok(captured) if captured.change.is_none() => {
             claim.note("The unfinished diff holds what looks like a credential, so it is not kept.")

@@ -36,6 +36,10 @@ impl<'r> Mirror<'r> {
         })
     }
 
+    pub fn is_new(&self) -> bool {
+        !self.dir.exists()
+    }
+
     /// Fetches the base, and `start` if there is one. Returns the commits that they are at.
     pub async fn update(&self, base: &str, start: Option<&str>) -> Result<(String, String), Halt> {
         if let Err(failure) = self.fetch(&[format!("+{base}:{BASE}")]).await? {
@@ -97,7 +101,7 @@ impl<'r> Mirror<'r> {
 
     async fn fetch(&self, refspecs: &[String]) -> Result<Result<(), Failure>, Halt> {
         let fetch = async || {
-            if !self.dir.exists() {
+            if self.is_new() {
                 self.git("init")
                     .args(["--quiet", "--bare", "--template=", "--initial-branch=base"])
                     .run()

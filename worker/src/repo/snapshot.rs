@@ -25,6 +25,8 @@ pub struct Snapshot {
 impl Checkout {
     /// No container may be running on the work tree.
     pub async fn snapshot(&self) -> Result<Snapshot, Halt> {
+        // A git that died with its worker may have left this.
+        tree::remove(&self.git_dir().join("index.lock"))?;
         let root = self.work_tree().to_owned();
         let too_deep = blocking(move || tree::make_safe_for_git(&root)).await?;
         let mut left_out: Vec<_> = too_deep

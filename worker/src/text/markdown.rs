@@ -35,11 +35,19 @@ pub fn plain(text: &str) -> String {
             }
             // As an entity, a stray backtick cannot join the run of a span beside it.
             None if &piece[0] == "`" => "&#96;".into(),
+            None if &piece[0] == "_" && is_inside_a_word(&line, piece.get_match().start()) => {
+                "_".into()
+            }
             None => format!("\\{}", &piece[0]),
         }
     });
     static NUMBERED: LazyLock<Regex> = LazyLock::new(|| regex(r"^([0-9]+)([.)])"));
     NUMBERED.replace(&safe, r"$1\$2").into()
+}
+
+/// There an underscore means nothing to Markdown, and names read better without a backslash.
+fn is_inside_a_word(line: &str, at: usize) -> bool {
+    line[..at].ends_with(char::is_alphanumeric) && line[at + 1..].starts_with(char::is_alphanumeric)
 }
 
 /// One line as a code span.
@@ -110,7 +118,7 @@ mod tests {
     fn ordinary_prose_reads_as_it_was_written() {
         assert_eq!(
             plain("Calls `retry()` from\nfetch_all (see #12), as @ann asked. Fixes #3."),
-            r"Calls `retry()` from fetch\_all (see `#12`), as `@ann` asked. Fixes issue `#3`."
+            r"Calls `retry()` from fetch_all (see `#12`), as `@ann` asked. Fixes issue `#3`."
         );
     }
 
