@@ -135,6 +135,15 @@ pub struct GateArgs {
         hide_default_value = true
     )]
     pub guardrails_blocklist: String,
+    /// Under `soft` and `off`, a call from a test counts as a use of new code
+    #[arg(
+        long,
+        value_name = "POLICY",
+        default_value = "strict",
+        ignore_case = true
+    )]
+    #[arg(value_parser = ["strict", "soft", "off"])]
+    pub test_integration_policy: String,
 }
 
 #[derive(Args)]

@@ -15,13 +15,16 @@ pub mod secrets;
 pub use blocklist::{Blocklist, BlocklistError};
 pub use change::{Change, ChangedFile, Entry, MAX_BLOB_BYTES, Mode};
 pub use error::Error;
-pub use report::{Finding, Gate, Report, Verdict};
+pub use outrider_code::is_test_file;
+pub use report::{Band, Contribution, DiffRisk, Finding, Gate, Report, Verdict};
 pub use scanner::{SecretMatch, SecretScanner};
 
 /// The repository owner's settings for the gates.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     pub blocklist: Blocklist,
+    /// Whether a call from a test is enough for the integration gate.
+    pub tests_count_as_use: bool,
 }
 
 /// Runs every gate on `change`.
@@ -31,7 +34,22 @@ pub fn judge(
     policy: &Policy,
     scanner: &SecretScanner,
 ) -> Result<Report, Error> {
+    let unknown = || Gate {
+        verdict: Verdict::Unknown,
+        findings: Vec::new(),
+    };
     Ok(Report {
+        integration: unknown(),
+        stub_density: unknown(),
+        test_integration: unknown(),
+        existing_tests: unknown(),
+        diff_risk: DiffRisk {
+            verdict: Verdict::Unknown,
+            findings: Vec::new(),
+            score: 0.0,
+            band: Band::Low,
+            contributions: Vec::new(),
+        },
         paths: paths::check(change, &policy.blocklist, scanner)?,
         risky_surface: risky::check(change, scanner)?,
         secrets: secrets::check(change, scanner)?,

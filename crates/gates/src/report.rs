@@ -5,11 +5,66 @@ use serde::{Deserialize, Serialize};
 use crate::SecretScanner;
 
 /// The answer of every gate.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub paths: Gate,
     pub risky_surface: Gate,
+    pub integration: Gate,
+    pub stub_density: Gate,
+    pub test_integration: Gate,
+    pub existing_tests: Gate,
     pub secrets: Gate,
+    pub diff_risk: DiffRisk,
+}
+
+impl Report {
+    /// Each gate's name, verdict and findings.
+    pub fn gates(&self) -> Vec<(&'static str, Verdict, &[Finding])> {
+        let plain = [
+            ("paths", &self.paths),
+            ("risky_surface", &self.risky_surface),
+            ("integration", &self.integration),
+            ("stub_density", &self.stub_density),
+            ("test_integration", &self.test_integration),
+            ("existing_tests", &self.existing_tests),
+            ("secrets", &self.secrets),
+        ];
+        let risk = &self.diff_risk;
+        plain
+            .into_iter()
+            .map(|(name, gate)| (name, gate.verdict, gate.findings.as_slice()))
+            .chain([("diff_risk", risk.verdict, risk.findings.as_slice())])
+            .collect()
+    }
+}
+
+/// How likely the change is to need a person's care. It trips in the [`Band::High`] band.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DiffRisk {
+    pub verdict: Verdict,
+    pub findings: Vec<Finding>,
+    /// From 0 to 1. Under [`Verdict::Unknown`], a lower bound.
+    pub score: f64,
+    pub band: Band,
+    /// The features that are present.
+    pub contributions: Vec<Contribution>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Band {
+    Low,
+    Elevated,
+    High,
+}
+
+/// What one feature adds to the score's logit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Contribution {
+    /// `files`, `lines`, `new_callables`, `critical_file`, `untested` or `only_tests`.
+    pub feature: String,
+    pub count: u64,
+    pub value: f64,
 }
 
 /// One gate's verdict and its evidence.

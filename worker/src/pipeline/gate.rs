@@ -64,6 +64,7 @@ pub async fn gate(run: &Run<'_>, base: &Base, drafted: &Change) -> Result<Gated,
     let judge = async |tree: &str| {
         let policy = Policy {
             blocklist: run.inputs.guardrails_blocklist.clone(),
+            ..Policy::default()
         };
         let scanner = run.claim.scanner.clone();
         read_change(&checkout, &base.start, tree, move |change| {

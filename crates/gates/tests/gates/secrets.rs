@@ -68,6 +68,7 @@ fn no_gate_shows_a_path_that_holds_a_secret() {
     let head = [&token, &literal].map(|secret| file(format!(".github/workflows/{secret}.sh"), ""));
     let policy = Policy {
         blocklist: Blocklist::parse(&format!("*{literal}*, *.sh")).unwrap(),
+        ..Policy::default()
     };
     let scanner = SecretScanner::new([literal.clone()]);
     let report = judge(&mut Repo::new(&[], &head).change(), &policy, &scanner).unwrap();

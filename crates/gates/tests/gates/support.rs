@@ -131,6 +131,7 @@ impl Repo {
     pub fn judge(&self, blocklist: &str) -> Report {
         let policy = Policy {
             blocklist: Blocklist::parse(blocklist).unwrap(),
+            ..Policy::default()
         };
         judge(&mut self.change(), &policy, &SecretScanner::new([])).unwrap()
     }
