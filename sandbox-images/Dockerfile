@@ -8,6 +8,7 @@ FROM ${BASE} AS build
 # Lets Outrider find and delete this stage, which may hold mirror credentials.
 ARG BUILDER=manual
 LABEL outrider.scaffolding=${BUILDER}
+USER root
 # The wildcard makes `host/` optional.
 COPY install.sh requirements.txt outrider-helper host* /build/
 RUN sh /build/install.sh && rm -r /build

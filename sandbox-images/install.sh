@@ -10,6 +10,10 @@
 # Lines that start with "==> " are shown to the user as progress.
 set -eu
 cd /build
+command -v apt-get >/dev/null || {
+    echo 'The base image has no apt-get. Use one that is built on Debian or Ubuntu.' >&2
+    exit 1
+}
 export DEBIAN_FRONTEND=noninteractive APT_CONFIG=/build/apt.conf PIP_CONFIG_FILE=/build/pip.conf
 
 echo 'DPkg::Options:: "--force-unsafe-io"; Acquire::Languages "none";' >>apt.conf
@@ -24,22 +28,27 @@ if [ -s mirror ] && [ "$ID" = debian ]; then
     echo 'Dir::Etc::sourcelist "/build/sources.list"; Dir::Etc::sourceparts "-";' >>apt.conf
 fi
 
-echo '==> Installing git, Python and other tools'
+echo '==> Installing git, Python, a C compiler and other tools'
 apt-get update --error-on=any
 # libnss-myhostname resolves `localhost`, since /etc/hosts is empty without a network.
 apt-get install --yes --no-install-recommends \
-    bash ca-certificates curl git libnss-myhostname procps python-is-python3 python3 socat
+    bash ca-certificates curl git libnss-myhostname procps python-is-python3 python3 socat \
+    g++ make pkgconf python3-dev
 
-echo '==> Downloading Claude Code'
+echo '==> Downloading Claude Code, uv and ast-grep'
 # pip runs straight from its wheel, so it does not stay in the image.
 apt-get download python3-pip-whl
 dpkg -x python3-pip-whl_*.deb pip
 /usr/bin/python3 "$(echo pip/usr/share/python-wheels/pip-*.whl)/pip" download \
     --require-hashes --requirement requirements.txt --no-deps --only-binary :all: \
     --no-cache-dir --no-input --disable-pip-version-check --progress-bar off
-/usr/bin/python3 -m zipfile --extract claude_agent_sdk-*.whl sdk
-mv sdk/claude_agent_sdk/_bundled/claude outrider-helper /usr/local/bin/
-chmod 755 /usr/local/bin/claude /usr/local/bin/outrider-helper
+for wheel in *.whl; do
+    /usr/bin/python3 -m zipfile --extract "$wheel" wheels
+done
+set -- outrider-helper wheels/claude_agent_sdk/_bundled/claude \
+    wheels/uv-*.data/scripts/uv wheels/ast_grep_cli-*.data/scripts/ast-grep
+chmod 755 "$@"
+mv "$@" /usr/local/bin/
 
 mkdir -p /home/agent /workspace /run/outrider
 apt-get clean
