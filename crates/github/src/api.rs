@@ -103,8 +103,13 @@ impl Answer {
     }
 
     fn unusable(&self, error: &(dyn std::error::Error + 'static)) -> Error {
-        let cause = quote(&root_cause(error), self.token.expose_secret());
-        Error::BadAnswer(format!("it is not what the REST API sends ({cause})"))
+        let cause = self.quote(&root_cause(error));
+        Error::BadAnswer(format!("it is not what the API sends ({cause})"))
+    }
+
+    /// Makes text from this answer fit to show.
+    pub(crate) fn quote(&self, text: &str) -> String {
+        quote(text, self.token.expose_secret())
     }
 }
 
@@ -141,6 +146,13 @@ impl Api {
             .expect("an http(s) URL has a path")
             .pop_if_empty()
             .extend(segments);
+        url
+    }
+
+    /// GitHub Enterprise Server has it beside `/api/v3`, not under it.
+    pub(crate) fn graphql_url(&self) -> Url {
+        let mut url = self.url(&["graphql"]);
+        url.set_path(&url.path().replace("/api/v3/graphql", "/api/graphql"));
         url
     }
 

@@ -119,11 +119,14 @@ impl Installation {
 
     /// GitHub refuses the whole request if it names a permission that was not granted.
     async fn mint_narrowed(&self, field: &str, repo: Value) -> Result<SecretString, Error> {
-        let permissions: Map<_, _> = WANTED_PERMISSIONS
+        let mut permissions: Map<_, _> = WANTED_PERMISSIONS
             .into_iter()
             .filter(|permission| self.require(permission).is_ok())
             .map(|permission| (permission.into(), "write".into()))
             .collect();
+        if self.grant.permissions.contains_key("discussions") {
+            permissions.insert("discussions".into(), "read".into());
+        }
         self.mint(json!({field: [repo], "permissions": permissions}))
             .await
     }

@@ -6,6 +6,7 @@
 //! |---|---|
 //! | Clone or push | [`Repo::info`], [`Repo::git_token`], [`Repo::bot`] |
 //! | Check before spending | [`Repo::require_pull_requests`] |
+//! | Orient the agent | [`Repo::activity`] |
 //! | Publish | [`Repo::open_pull_once`], [`Repo::open_issue_once`], [`Repo::add_labels`] |
 //! | Scan for leaks | [`Repo::held_secrets`] |
 //!
@@ -15,6 +16,7 @@
 //! Nothing here waits out a rate limit or an outage. [`Error::retry_after`] tells the caller
 //! when to come back.
 
+mod activity;
 mod api;
 mod app_key;
 mod bot;
@@ -30,6 +32,7 @@ mod session;
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
+pub use activity::{Activity, Discussion, MergedPull};
 pub use app_key::AppKey;
 pub use bot::Bot;
 pub use error::Error;

@@ -1,5 +1,5 @@
 //! A stateful fake GitHub on 127.0.0.1, for tests and benchmarks: the REST routes that Outrider
-//! uses, at the root and under `/api/v3`, and real git over HTTP.
+//! uses, at the root and under `/api/v3`, the GraphQL fields that it uses, and real git over HTTP.
 //!
 //! Every repository is private. Methods name one as `OWNER/NAME`, and panic if it was never
 //! added. The fake needs `git`, and `openssl` once the App's key is asked for.
@@ -9,9 +9,11 @@ mod app_key;
 mod faults;
 mod git;
 mod git_http;
+mod graphql;
 mod refusal;
 mod repository;
 mod rest;
+mod seeding;
 mod world;
 
 use std::path::{Path, PathBuf};
@@ -29,7 +31,7 @@ pub use axum::http::Method;
 pub use faults::{Fault, Hold, LoggedRequest};
 pub use repository::{Issue, Pull, Settings, State};
 
-use repository::{Branches, Repository};
+use repository::Repository;
 use world::{Shared, World};
 
 /// Who writes with [`FakeGitHub::token`].
@@ -173,37 +175,6 @@ impl FakeGitHub {
         let threads = world.named(repo).threads.iter();
         let issues = threads.filter(|thread| thread.branches.is_none());
         issues.map(|thread| thread.issue.clone()).collect()
-    }
-
-    /// Opens an Issue as `author`, and returns its number.
-    pub fn seed_issue(&self, repo: &str, author: &str, title: &str, body: &str) -> u64 {
-        self.world
-            .lock()
-            .named(repo)
-            .open(author, title, body, None)
-    }
-
-    /// Opens a pull request into the default branch as `author`, and returns its number. `head`
-    /// is `BRANCH`, or `OWNER:BRANCH` for a fork; it need not exist.
-    pub fn seed_pull(&self, repo: &str, author: &str, head: &str, title: &str, body: &str) -> u64 {
-        let mut world = self.world.lock();
-        let repo = world.named(repo);
-        let branches = Branches {
-            head: head.into(),
-            base: repo.default_branch.clone(),
-            draft: false,
-            opened_at: git::branch_tip(&repo.git_dir, head).unwrap_or_default(),
-        };
-        repo.open(author, title, body, Some(branches))
-    }
-
-    /// Edits or closes an Issue or pull request, as a person would.
-    pub fn edit(&self, repo: &str, number: u64, change: impl FnOnce(&mut Issue)) {
-        let mut world = self.world.lock();
-        let thread = world.named(repo).thread(number);
-        thread
-            .expect("an Issue or pull request of that number")
-            .edit(change);
     }
 
     /// Applies `fault` to the next `times` requests with this method whose path ends in

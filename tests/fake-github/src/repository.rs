@@ -1,4 +1,4 @@
-//! A repository, its Issues and its pull requests.
+//! A repository, its Issues, pull requests and Discussions.
 
 use std::path::PathBuf;
 
@@ -10,6 +10,9 @@ use serde::Serialize;
 pub struct Settings {
     pub has_issues: bool,
     pub has_pull_requests: bool,
+    pub has_discussions: bool,
+    /// The added repository that this one is a fork of.
+    pub parent: Option<String>,
     pub drafts_supported: bool,
     pub archived: bool,
     /// Whether the user's token sees the repository at all.
@@ -26,6 +29,8 @@ impl Default for Settings {
         Self {
             has_issues: true,
             has_pull_requests: true,
+            has_discussions: false,
+            parent: None,
             drafts_supported: true,
             archived: false,
             visible: true,
@@ -72,6 +77,14 @@ pub(crate) struct Thread {
     pub(crate) issue: Issue,
     pub(crate) branches: Option<Branches>,
     pub(crate) updated_at: Timestamp,
+    pub(crate) merged_at: Option<Timestamp>,
+}
+
+pub(crate) struct Discussion {
+    pub(crate) number: u64,
+    pub(crate) category: String,
+    pub(crate) title: String,
+    pub(crate) body: String,
 }
 
 #[derive(Clone)]
@@ -117,6 +130,7 @@ pub(crate) struct Repository {
     pub(crate) default_branch: String,
     pub(crate) settings: Settings,
     pub(crate) threads: Vec<Thread>,
+    pub(crate) discussions: Vec<Discussion>,
 }
 
 impl Repository {
@@ -131,6 +145,7 @@ impl Repository {
             default_branch,
             settings: Settings::default(),
             threads: Vec::new(),
+            discussions: Vec::new(),
         }
     }
 
@@ -152,6 +167,11 @@ impl Repository {
         (self.owner, self.name) = split(to);
     }
 
+    /// Discussions share the threads' series of numbers.
+    pub(crate) fn next_number(&self) -> u64 {
+        (self.threads.len() + self.discussions.len()) as u64 + 1
+    }
+
     /// Returns the new thread's number.
     pub(crate) fn open(
         &mut self,
@@ -160,7 +180,7 @@ impl Repository {
         body: &str,
         branches: Option<Branches>,
     ) -> u64 {
-        let number = self.threads.len() as u64 + 1;
+        let number = self.next_number();
         self.threads.push(Thread {
             issue: Issue {
                 number,
@@ -172,6 +192,7 @@ impl Repository {
             },
             branches,
             updated_at: Timestamp::now(),
+            merged_at: None,
         });
         number
     }

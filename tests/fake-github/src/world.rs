@@ -30,12 +30,15 @@ impl World {
         }
     }
 
-    /// The repository with this name or, failing that, one that used to have it.
-    pub(crate) fn find(&mut self, full_name: &str) -> Option<&mut Repository> {
+    /// Where the repository with this name is or, failing that, one that used to have it.
+    pub(crate) fn position(&self, full_name: &str) -> Option<usize> {
         let current = self.repos.iter().position(|repo| repo.is_named(full_name));
-        let index =
-            current.or_else(|| self.repos.iter().position(|repo| repo.was_named(full_name)));
-        self.repos.get_mut(index?)
+        current.or_else(|| self.repos.iter().position(|repo| repo.was_named(full_name)))
+    }
+
+    pub(crate) fn find(&mut self, full_name: &str) -> Option<&mut Repository> {
+        let index = self.position(full_name)?;
+        self.repos.get_mut(index)
     }
 
     pub(crate) fn named(&mut self, full_name: &str) -> &mut Repository {

@@ -134,7 +134,7 @@ async fn endless_redirects_and_pages_come_to_an_end() {
 async fn a_web_page_or_a_huge_answer_is_not_the_api() {
     let rig = Rig::start().await;
     for (body, why) in [
-        ("<html>Sign in</html>".into(), "not what the REST API sends"),
+        ("<html>Sign in</html>".into(), "not what the API sends"),
         (" ".repeat((64 << 20) + 1), "larger than 64 MiB"),
     ] {
         rig.fake.fail(Method::GET, REPO, 1, answer(200, &[], &body));

@@ -1,5 +1,6 @@
 //! The client against the fake GitHub, over real HTTP and git.
 
+mod activity;
 mod app;
 mod failures;
 mod git;

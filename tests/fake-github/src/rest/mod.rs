@@ -1,14 +1,15 @@
-//! The REST routes.
+//! The REST routes, and the two that lead to GraphQL.
 
 mod apps;
 mod call;
 mod repos;
 mod threads;
 
-use axum::Router;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
+use axum::{Json, Router};
 
+use crate::graphql;
 use crate::refusal::Refusal;
 use crate::world::Shared;
 
@@ -17,7 +18,9 @@ pub(crate) const ENTERPRISE_ROOT: &str = "/api/v3";
 type Reply = Result<Response, Refusal>;
 
 pub(crate) fn routes() -> Router<Shared> {
-    let mut router = Router::new();
+    let mut router = Router::new()
+        .route("/graphql", post(query))
+        .route("/api/graphql", post(query));
     for root in ["", ENTERPRISE_ROOT] {
         let mint = format!("{root}/app/installations/{{installation}}/access_tokens");
         router = router
@@ -41,4 +44,10 @@ pub(crate) fn routes() -> Router<Shared> {
         }
     }
     router
+}
+
+async fn query(call: call::Call, Json(request): Json<graphql::Request>) -> Reply {
+    let world = call.world.lock();
+    let caller = call.caller(&world)?;
+    Ok(Json(graphql::answer(&world, &caller, &request)).into_response())
 }
