@@ -24,7 +24,10 @@ impl Home {
             variable("XDG_STATE_HOME").or_else(|| Some(std::env::home_dir()?.join(".local/state")))
         };
         let path = variable("OUTRIDER_HOME").or_else(|| Some(state()?.join("outrider")));
-        let path = path.context("There is no home folder. Set OUTRIDER_HOME")?;
+        Self::at(&path.context("There is no home folder. Set OUTRIDER_HOME")?)
+    }
+
+    pub(super) fn at(path: &Path) -> Result<Self> {
         let created = FOLDERS.iter().try_for_each(|name| {
             DirBuilder::new()
                 .recursive(true)

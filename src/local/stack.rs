@@ -1,5 +1,6 @@
+use std::ffi::OsString;
 use std::fs::{self, File};
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -9,6 +10,9 @@ use outrider_proto::credentials::Credentials;
 use super::Home;
 use super::process::Process;
 use crate::show;
+
+/// The file that keeps the address given to `up --listen`.
+const LISTEN: &str = "listen";
 
 /// How much of the stack a command needs.
 #[derive(Clone, Copy, PartialEq)]
@@ -80,22 +84,19 @@ impl Stack {
         }
         let nats_url = self.nats.wait_for(|| self.nats_url()).await?;
 
-        let listen = if let Needs::Service { listen } = needs {
-            listen
-        } else {
-            None
-        };
-        if listen.is_some_and(|wanted| wanted.port() != 0 && self.address() != Some(wanted)) {
+        let listen = self.listen_address(needs);
+        if listen.port() != 0 && self.address() != Some(listen) {
             self.scheduler.stop().await?;
         }
         if !self.scheduler.is_running() {
             let mut scheduler = self.role("scheduler", &self.scheduler, &nats_url)?;
-            scheduler
-                .arg("--listen")
-                .arg(listen.map_or("127.0.0.1:0".into(), |address| address.to_string()));
+            scheduler.arg("--listen").arg(listen.to_string());
             self.scheduler.spawn(without_keys(&mut scheduler))?;
         }
         let address = self.scheduler.wait_for(|| self.address()).await?;
+        if matches!(needs, Needs::Service { listen: Some(_) }) {
+            fs::write(self.run_file(LISTEN), listen.to_string())?;
+        }
 
         if needs != Needs::Scheduler {
             if !self.worker.is_running() {
@@ -117,7 +118,20 @@ impl Stack {
     pub async fn stop(&self) -> Result<bool> {
         let _turn = self.take_turn().await?;
         fs::write(self.run_file("stopped"), "")?;
+        fs::remove_file(self.run_file(LISTEN)).ok();
         Ok(self.worker.stop().await? | self.scheduler.stop().await? | self.nats.stop().await?)
+    }
+
+    /// The address given to `up` holds until `down`, whichever command replaces a dead scheduler.
+    fn listen_address(&self, needs: Needs) -> SocketAddr {
+        let chosen = match needs {
+            Needs::Service { listen } => listen,
+            _ => None,
+        };
+        let kept = || fs::read_to_string(self.run_file(LISTEN)).ok()?.parse().ok();
+        chosen
+            .or_else(kept)
+            .unwrap_or((Ipv4Addr::LOCALHOST, 0).into())
     }
 
     /// Commands start and stop the stack one at a time.
@@ -171,6 +185,10 @@ impl Stack {
             .env("OUTRIDER_HOME", self.home.path())
             .env("OUTRIDER_NATS_URL", nats_url)
             .env_remove("OUTRIDER_TOKEN");
+        // The role outlives this folder, and git cannot start in one that has been deleted.
+        command
+            .current_dir(self.home.path())
+            .envs(with_absolute_paths(std::env::vars_os()));
         Ok(command)
     }
 
@@ -179,6 +197,46 @@ impl Stack {
     }
 }
 
+/// The variables that name a file, as they must be given to a process in another folder.
+fn with_absolute_paths(
+    variables: impl Iterator<Item = (OsString, OsString)>,
+) -> impl Iterator<Item = (OsString, PathBuf)> {
+    variables
+        .filter(|(name, _)| name.as_encoded_bytes().ends_with(b"_FILE"))
+        .filter_map(|(name, path)| Some((name, std::path::absolute(path).ok()?)))
+}
+
 fn without_keys(command: &mut Command) -> &mut Command {
     Credentials::variable_names().fold(command, |command, name| command.env_remove(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_role_does_not_depend_on_the_folder_that_it_was_started_from() {
+        let home = tempfile::tempdir().unwrap();
+        let stack = Stack::new(Home::at(home.path()).unwrap());
+        let worker = stack.role("worker", &stack.worker, "nats://x").unwrap();
+        assert_eq!(worker.get_current_dir(), Some(stack.home.path()));
+
+        let given = [("A_FILE", "key"), ("B_FILE", ""), ("C", "key")];
+        let given = given.map(|(name, value)| (name.into(), value.into()));
+        let changed: Vec<_> = with_absolute_paths(given.into_iter()).collect();
+        let key = std::env::current_dir().unwrap().join("key");
+        assert_eq!(changed, [("A_FILE".into(), key)]);
+    }
+
+    #[tokio::test]
+    async fn the_address_given_to_up_holds_until_down() {
+        let home = tempfile::tempdir().unwrap();
+        let stack = Stack::new(Home::at(home.path()).unwrap());
+        fs::write(stack.run_file(LISTEN), "127.0.0.1:7000").unwrap();
+        assert_eq!(stack.listen_address(Needs::Revival).port(), 7000);
+        let listen = "127.0.0.1:7001".parse().ok();
+        assert_eq!(stack.listen_address(Needs::Service { listen }).port(), 7001);
+        stack.stop().await.unwrap();
+        assert_eq!(stack.listen_address(Needs::Worker).port(), 0);
+    }
 }
