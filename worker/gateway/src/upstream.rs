@@ -8,9 +8,9 @@ use axum::http::{
 };
 use bstr::ByteSlice;
 use bytes::Bytes;
-use reqwest::{Client, Response, redirect};
+use reqwest::{Client, ClientBuilder, Response, redirect};
 use secrecy::{ExposeSecret, SecretString};
-use url::Url;
+use url::{Host, Url};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// A call that is not streamed may be silent for this long.
@@ -18,7 +18,12 @@ const READ_TIMEOUT: Duration = Duration::from_secs(600);
 const REDACTED: &str = "[redacted]";
 
 /// One pool for the process, so that a new session finds a warm connection.
-static CLIENT: LazyLock<reqwest::Result<Client>> = LazyLock::new(|| {
+static CLIENT: LazyLock<reqwest::Result<Client>> = LazyLock::new(|| client().build());
+/// A proxy would look for a model on this machine on its own loopback, and be sent the key.
+static LOOPBACK_CLIENT: LazyLock<reqwest::Result<Client>> =
+    LazyLock::new(|| client().no_proxy().build());
+
+fn client() -> ClientBuilder {
     #[expect(deprecated, reason = "ring is the workspace's one TLS provider")]
     rustls::crypto::ring::default_provider()
         .install_default()
@@ -28,8 +33,15 @@ static CLIENT: LazyLock<reqwest::Result<Client>> = LazyLock::new(|| {
         .tcp_nodelay(true)
         .connect_timeout(CONNECT_TIMEOUT)
         .read_timeout(READ_TIMEOUT)
-        .build()
-});
+}
+
+fn is_loopback(url: &Url) -> bool {
+    url.host().is_some_and(|host| match host {
+        Host::Domain(name) => name == "localhost",
+        Host::Ipv4(address) => address.is_loopback(),
+        Host::Ipv6(address) => address.is_loopback(),
+    })
+}
 
 /// Where model calls go.
 #[derive(Debug, Clone)]
@@ -57,7 +69,12 @@ pub(crate) struct Provider {
 
 impl Provider {
     pub fn new(upstream: Upstream) -> io::Result<Self> {
-        let client = CLIENT.as_ref().map_err(|error| {
+        let client = if is_loopback(&upstream.base_url) {
+            &LOOPBACK_CLIENT
+        } else {
+            &CLIENT
+        };
+        let client = client.as_ref().map_err(|error| {
             io::Error::other(format!("cannot set up HTTPS: {}", with_causes(error)))
         })?;
         let key = upstream.key.expose_secret();

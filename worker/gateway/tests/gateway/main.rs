@@ -3,6 +3,7 @@
 mod allow_lists;
 mod key;
 mod provider_failures;
+mod proxy;
 mod rig;
 mod socket;
 mod spending;
