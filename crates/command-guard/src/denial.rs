@@ -8,6 +8,11 @@ pub enum Denial {
          missing dependency in your summary."
     )]
     PackageInstall(&'static str),
+    #[error(
+        "Plain `npx` may install a package and is refused; run an installed tool with \
+         `npx --no-install TOOL`."
+    )]
+    Npx,
     #[error("Using the network (`{0}`) is refused; work from the files in {WORKSPACE}.")]
     Network(&'static str),
     #[error("Using GitHub is refused; leave your edits in {WORKSPACE} for Outrider to publish.")]

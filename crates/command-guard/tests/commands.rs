@@ -22,6 +22,13 @@ fn assert_denied(denial: Denial, commands: &str) {
 }
 
 #[test]
+fn npx_is_refused_with_the_way_to_run_an_installed_tool() {
+    let advice = check("npx vitest run").unwrap_err().to_string();
+    assert!(advice.contains("`npx --no-install TOOL`"));
+    assert_eq!(check("npx --no-install vitest run"), Ok(()));
+}
+
+#[test]
 fn package_installs_are_refused() {
     let commands = r#"
         pip install torch
@@ -49,7 +56,6 @@ fn package_installs_are_refused() {
         conda run -n base pip install x
         npm ci
         npm --prefix web i left-pad
-        npx prettier .
         pnpm dlx x
         yarn
         yarn --frozen-lockfile

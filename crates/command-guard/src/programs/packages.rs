@@ -6,7 +6,7 @@ use crate::{Denial, UNKNOWN};
 
 /// Programs that do little else than fetch or install.
 const INSTALLERS: &str =
-    "add-apt-repository bunx cpan cpanm easy_install ensurepip npx pip-sync pipx pnpx uvx";
+    "add-apt-repository bunx cpan cpanm easy_install ensurepip pip-sync pipx pnpx uvx";
 
 struct Manager {
     names: &'static str,
@@ -91,6 +91,7 @@ pub fn judge(name: &str, call: &Call) -> Result<Option<Effect>, Denial> {
         "npx" if is_in("--no --no-install", first) => {
             Ok(Some(Effect::runs(Leading::read(arguments, "").rest)))
         }
+        "npx" => Err(Denial::Npx),
         "yarn" if arguments.iter().all(|word| is_install_option(word)) => {
             Err(Denial::PackageInstall("yarn"))
         }
