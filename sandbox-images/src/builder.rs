@@ -32,8 +32,42 @@ pub(crate) async fn has_image(docker: &Docker, image: &str) -> Result<bool> {
     }
 }
 
+/// An image's id and variables.
+pub(crate) async fn describe(docker: &Docker, image: &str) -> Result<(String, Vec<String>)> {
+    let inspected = docker
+        .inspect_image(image, None::<InspectImageOptions>)
+        .await;
+    let inspected = inspected.with_context(|| format!("cannot ask Docker about {image}"))?;
+    let variables = inspected.config.and_then(|config| config.env);
+    let id = inspected.id.context("Docker knows no id of the image")?;
+    Ok((id, variables.unwrap_or_default()))
+}
+
+/// Pulls `image` unless Docker has it.
+#[tracing::instrument(name = "docker.pull", skip(docker, progress))]
+pub(crate) async fn pull(docker: &Docker, image: &str, progress: Progress<'_>) -> Result<()> {
+    if has_image(docker, image).await? {
+        return Ok(());
+    }
+    progress(&format!("Pulling {image}"));
+    let mut options = CreateImageOptionsBuilder::new().from_image(image);
+    // Given no tag, Docker would pull every tag of the repository.
+    if !image
+        .rsplit('/')
+        .next()
+        .is_some_and(|name| name.contains(':'))
+    {
+        options = options.tag("latest");
+    }
+    docker
+        .create_image(Some(options.build()), None, None)
+        .try_for_each(async |_| Ok(()))
+        .await
+        .with_context(|| format!("cannot pull {image}"))
+}
+
 pub(crate) struct Builder<'a> {
-    docker: &'a Docker,
+    pub docker: &'a Docker,
     /// Labels the intermediate images. It is the same for every holder of one lock, so a
     /// build also tidies up after an interrupted one, and never disturbs a running one.
     id: String,
@@ -47,29 +81,6 @@ impl<'a> Builder<'a> {
             id: short_hash(bench.place().as_os_str().as_bytes()),
             progress,
         }
-    }
-
-    /// Pulls `image` unless Docker has it.
-    #[tracing::instrument(name = "docker.pull", skip(self))]
-    pub async fn pull(&self, image: &str) -> Result<()> {
-        if has_image(self.docker, image).await? {
-            return Ok(());
-        }
-        (self.progress)(&format!("Pulling {image}"));
-        let mut options = CreateImageOptionsBuilder::new().from_image(image);
-        // Given no tag, Docker would pull every tag of the repository.
-        if !image
-            .rsplit('/')
-            .next()
-            .is_some_and(|name| name.contains(':'))
-        {
-            options = options.tag("latest");
-        }
-        self.docker
-            .create_image(Some(options.build()), None, None)
-            .try_for_each(async |_| Ok(()))
-            .await
-            .with_context(|| format!("cannot pull {image}"))
     }
 
     /// Returns the new image's id. An image without a tag is scaffolding.

@@ -66,36 +66,66 @@ pub async fn ensure(
     work_dir: &Path,
     progress: Progress<'_>,
 ) -> Result<String> {
-    if !is_built(docker).await? {
+    let recipe = BuildContext::new(recipe::SANDBOX);
+    ensure_tag(docker, &tag(), recipe, base, work_dir, progress).await?;
+    Ok(tag())
+}
+
+/// Adds the sandbox's tools to an operator's Debian or Ubuntu image, and returns the result's tag.
+///
+/// `image` is pulled unless Docker has it. Its variables are kept.
+#[tracing::instrument(name = "sandbox_image.ensure_on", skip(docker, work_dir, progress))]
+pub async fn ensure_on(
+    docker: &Docker,
+    image: &str,
+    work_dir: &Path,
+    progress: Progress<'_>,
+) -> Result<String> {
+    builder::pull(docker, image, progress).await?;
+    let (id, variables) = builder::describe(docker, image).await?;
+    let (tag, recipe) = (recipe::tag_on(&id), BuildContext::keeping(&variables));
+    let built = ensure_tag(docker, &tag, recipe, &Base::Pull(id), work_dir, progress).await;
+    built.with_context(|| format!("cannot use the image {image}"))?;
+    Ok(tag)
+}
+
+async fn ensure_tag(
+    docker: &Docker,
+    tag: &str,
+    recipe: BuildContext,
+    base: &Base,
+    work_dir: &Path,
+    progress: Progress<'_>,
+) -> Result<()> {
+    if !builder::has_image(docker, tag).await? {
         let waiting = || progress("Waiting for another build of the sandbox image");
         let bench = Workbench::claim(&work_dir.join("sandbox-image"), waiting).await?;
-        if !is_built(docker).await? {
+        if !builder::has_image(docker, tag).await? {
             progress("Building the sandbox image, which happens once");
             let builder = Builder::new(docker, &bench, progress);
-            let built = build(&builder, base, bench.scratch(), progress).await;
+            let built = build(&builder, tag, recipe, base, bench.scratch(), progress).await;
             builder.remove_scaffolding().await;
             built.context("cannot build the sandbox image")?;
         }
     }
-    Ok(tag())
+    Ok(())
 }
 
 async fn build(
     builder: &Builder<'_>,
+    tag: &str,
+    mut context: BuildContext,
     base: &Base,
     scratch: &Path,
     progress: Progress<'_>,
 ) -> Result<()> {
     // A pulled base can do without: it has sources of its own.
     let apt = Apt::open(DEBIAN_RELEASE, &scratch.join("apt")).await;
-    let mut context = BuildContext::new(recipe::SANDBOX);
     host::add_settings(&mut context, apt.as_ref().ok()).await?;
 
     let bootstrap = async { bootstrap::base_image(builder, &apt?, scratch, progress).await };
     let base_image = base_image(builder, base, bootstrap, progress).await?;
-    builder
-        .build(context, Some(&base_image), Some(&tag()))
-        .await?;
+    builder.build(context, Some(&base_image), Some(tag)).await?;
     Ok(())
 }
 
@@ -108,7 +138,7 @@ async fn base_image(
     let Base::Pull(image) = base else {
         return bootstrap.await;
     };
-    let Err(error) = builder.pull(image).await else {
+    let Err(error) = builder::pull(builder.docker, image, progress).await else {
         return Ok(image.clone());
     };
     progress(&format!(

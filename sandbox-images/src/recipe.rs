@@ -31,6 +31,11 @@ pub fn tag() -> String {
     format!("outrider-sandbox:{}", short_hash(recipe.as_bytes()))
 }
 
+/// The name of the image that is built on an operator's, which has this id.
+pub(crate) fn tag_on(image_id: &str) -> String {
+    format!("{}-{}", tag(), short_hash(image_id.as_bytes()))
+}
+
 pub(crate) fn short_hash(bytes: &[u8]) -> String {
     hex::encode(&digest(&SHA256, bytes).as_ref()[..6])
 }
@@ -46,6 +51,23 @@ impl BuildContext {
                 .map(|&(name, text)| (name, text.into()))
                 .collect(),
         )
+    }
+
+    /// The sandbox's recipe, with the base's variables, which its last stage would lose.
+    pub fn keeping(variables: &[String]) -> Self {
+        let mut context = Self::new(SANDBOX);
+        let (_, dockerfile) = &mut context.0[0];
+        for (name, value) in variables.iter().filter_map(|pair| pair.split_once('=')) {
+            let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            if !is_plain || value.contains('\n') || matches!(name, "HOME" | "USER" | "SHELL") {
+                continue;
+            }
+            let escape = |text: String, special| text.replace(special, &format!("\\{special}"));
+            let value = ['\\', '"', '$'].into_iter().fold(value.into(), escape);
+            let ours = if name == "PATH" { ":$PATH" } else { "" };
+            dockerfile.extend(format!("ENV {name}=\"{value}{ours}\"\n").bytes());
+        }
+        context
     }
 
     pub fn add(&mut self, name: &'static str, contents: impl Into<Vec<u8>>) {

@@ -14,6 +14,7 @@ mod output;
 mod processes;
 mod run;
 mod spec;
+pub mod tree;
 
 pub use engine::{Description, Enforced, Engine};
 pub use error::{Error, Unsupported};

@@ -1,0 +1,94 @@
+#!/bin/bash
+# The steps of an install. Outrider appends the calls, and runs the whole in a container.
+
+# Descriptor 3 carries reports to Outrider, and all else is the log.
+exec 3>&1 1>&2
+export failed=0 CI=true NO_COLOR=1 UV_HTTP_TIMEOUT=300
+export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=safe.directory GIT_CONFIG_VALUE_0=/workspace
+
+report() {
+    printf '%s\n' "$1" >&3
+}
+
+describe_image() {
+    local program
+    report "$PATH"
+    report "python3 $(python3 -c 'import platform; print(platform.python_version())')"
+    for program in cargo go node pnpm yarn; do
+        if "$program" --version || "$program" version; then
+            report "$program"
+        fi
+    done
+}
+
+install_toolchain() {
+    local index=$1 requirements=$2 installer=$3
+    shift 3
+    export XDG_CACHE_HOME=/workspace/cache
+    uv pip install --python /usr/bin/python3 --target installer --default-index "$index" \
+        --require-hashes --requirement "$requirements" &&
+        PYTHONPATH=installer /usr/bin/python3 "$installer" "$@" >&3
+}
+
+make_venv() {
+    local finder=$1 roots=$2 packages
+    # The environment will be read-only, so Python could not keep bytecode later.
+    export UV_OFFLINE=false UV_NO_SYNC=false UV_COMPILE_BYTECODE=true UV_LINK_MODE=copy
+    uv venv --no-config --no-project --system-site-packages --python "$(command -v python3)" \
+        "$VIRTUAL_ENV" || return
+    hash -r
+    packages=$(echo "$VIRTUAL_ENV"/lib/python3.*/site-packages)
+    cp "$finder" "$packages/outrider_built.py" && cp "$roots" "$packages/outrider.pth"
+}
+
+# The repository's own uv settings may name indexes that are out of reach.
+add_packages() {
+    uv pip install --no-config "$@"
+}
+
+add_locked_packages() {
+    uv export --no-config --quiet --frozen --all-packages --output-file /scratch/locked.txt "$@" &&
+        add_packages --no-deps --no-sources --requirement /scratch/locked.txt
+}
+
+# Also compiles the dependencies, which the wrapper then hands to each build. That may fail or take
+# too long without harm: the checks will say if the repository does not build.
+install_crates() {
+    local wrapper=$1 own
+    cargo fetch || return
+    timeout 600 cargo test --workspace --no-run
+    timeout 300 cargo clippy --workspace --all-targets
+    # Cargo would take the repository's own crates for fresh in any checkout with older file times.
+    mapfile -t own < <(awk -F '"' '/^name = /{name=$2} /^source = /{name=""}
+        /^$/ && name{print "--package=" name; name=""} END{if (name) print "--package=" name}' \
+        "$(dirname "$(cargo locate-project --workspace --message-format plain)")/Cargo.lock")
+    if [ "${#own[@]}" -gt 0 ] && cargo clean "${own[@]}"; then
+        rm -rf "$CARGO_TARGET_DIR"/debug/incremental
+        mkdir -p "$CARGO_HOME/bin" && cp -aT "$CARGO_TARGET_DIR" "$CARGO_HOME/compiled" &&
+            install "$wrapper" "$CARGO_HOME/bin/cargo"
+    fi
+    rm -rf "$CARGO_TARGET_DIR"
+}
+
+install_node_packages() {
+    # Native modules are built against the headers beside Node, which node-gyp would download.
+    npm_config_nodedir=$(dirname "$(dirname "$(command -v node)")") "$@"
+}
+
+run_setup_command() {
+    add_packages pip && bash -e -o pipefail -c "$1" 3>&-
+}
+
+# Leaves in the checkout what the install added to it.
+keep_only_what_was_built() {
+    local modules name
+    cd /workspace || return
+    git ls-files -z | xargs -0 rm -f -- 2>/dev/null
+    # Tools keep their caches in node_modules, which will be read-only.
+    while read -r -d '' modules; do
+        for name in .cache .tmp .vite .vite-temp; do
+            [ -e "$modules/$name" ] || ln -s /scratch "$modules/$name" 2>/dev/null
+        done
+    done < <(find . -name node_modules -type d -prune -print0)
+    return 0
+}

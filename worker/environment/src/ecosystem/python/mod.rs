@@ -1,0 +1,127 @@
+//! Python, by uv.
+
+mod foreign;
+mod plan;
+
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use outrider_registry_proxy::Kind;
+use regex::Regex;
+
+use super::{Ecosystem, Site, first_word};
+use crate::recipe::Recipe;
+use crate::source::{Source, file_name};
+use crate::toolchain::{Wish, numbers, series};
+use crate::{Environment, WORKSPACE};
+
+const BUILT_FILES_FINDER: &str = include_str!("../../../scripts/outrider_built.py");
+const PROJECT_FILES: &[&str] = &["pyproject.toml", "setup.py", "setup.cfg", "Pipfile"];
+const LOCKS: &[&str] = &["uv.lock", "poetry.lock", "Pipfile.lock"];
+
+/// Lines of a requirements file that name an index. The worker's settings decide that.
+static INDEX_OPTION: LazyLock<Regex> = LazyLock::new(|| {
+    let option = r"-i|--index-url|--extra-index-url|--trusted-host";
+    Regex::new(&format!(
+        r"(?m)^[ \t]*({option}|(-f|--find-links)[ =]+https?:).*$"
+    ))
+    .expect("it is valid")
+});
+
+pub(super) struct Python;
+
+impl Ecosystem for Python {
+    fn name(&self) -> &'static str {
+        "Python"
+    }
+
+    fn registry(&self) -> Kind {
+        Kind::Pypi
+    }
+
+    fn marks_project(&self, path: &str) -> bool {
+        PROJECT_FILES.contains(&path) || plan::is_wanted_requirements(path)
+    }
+
+    fn is_manifest(&self, path: &str) -> bool {
+        let name = file_name(path);
+        let lists = [PROJECT_FILES, LOCKS, plan::TOOL_SETTINGS];
+        lists.iter().any(|list| list.contains(&name)) || is_requirements(path)
+    }
+
+    /// Also for a repository with no manifest, whose set-up command may use pip.
+    fn toolchains(&self, _: &Source, _: &[String], python: &str) -> Result<Vec<Wish>> {
+        let asked = first_word(python);
+        Ok(vec![Wish {
+            package: "python",
+            program: "python3",
+            exact: asked.as_deref().and_then(numbers).as_deref().map(series),
+            asked,
+            fallbacks: Vec::new(),
+        }])
+    }
+
+    fn activate(&self, home: &str, environment: &mut Environment) {
+        let venv = format!("{home}/venv");
+        for name in ["VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"] {
+            environment.set(name, &venv);
+        }
+        environment.set("UV_PYTHON", &format!("{venv}/bin/python"));
+        environment.set("UV_PYTHON_DOWNLOADS", "never");
+        // `uv run` takes the environment as it is.
+        environment.set("UV_NO_SYNC", "true");
+        environment.set("UV_OFFLINE", "true");
+        environment.put_on_path(&format!("{venv}/bin"));
+    }
+
+    fn prepare(&self, site: &Site, recipe: &mut Recipe) -> Result<()> {
+        let indexes = site.registries.iter().map(|index| recipe.admit(index));
+        let indexes: Vec<_> = indexes.collect();
+        for (name, urls) in [
+            ("UV_DEFAULT_INDEX", &indexes[..1]),
+            ("PIP_INDEX_URL", &indexes[..1]),
+            ("UV_INDEX", &indexes[1..]),
+            ("PIP_EXTRA_INDEX_URL", &indexes[1..]),
+        ] {
+            if !urls.is_empty() {
+                recipe.export(name, &urls.join(" "));
+            }
+        }
+        for path in site.source.paths().filter(|path| is_requirements(path)) {
+            let text = site.source.text(path)?;
+            if INDEX_OPTION.is_match(&text) {
+                let text = INDEX_OPTION.replace_all(&text, "");
+                recipe.replace(path, text);
+            }
+        }
+        let (finder, roots) = (recipe.file(BUILT_FILES_FINDER), recipe.file(roots(site)));
+        recipe.step(&["make_venv", &finder, &roots]);
+        Ok(())
+    }
+
+    fn install(&self, source: &Source, folder: &str, recipe: &mut Recipe) -> Result<()> {
+        plan::install(source, folder, recipe)
+    }
+}
+
+fn is_requirements(path: &str) -> bool {
+    (path.ends_with(".txt") || path.ends_with(".in"))
+        && (path.contains("requirements") || path.contains("constraints"))
+}
+
+/// A `.pth` file. An editable install knows only the packages of the installed commit, and many
+/// projects cannot be installed at all.
+fn roots(site: &Site) -> String {
+    let mut lines = String::from("import outrider_built\n");
+    for folder in site
+        .folders
+        .iter()
+        .filter(|folder| !folder.contains(['\n', '\r']))
+    {
+        lines += &format!("{WORKSPACE}/{folder}\n");
+        if !site.source.has(&format!("{folder}src/__init__.py")) {
+            lines += &format!("{WORKSPACE}/{folder}src\n");
+        }
+    }
+    lines
+}

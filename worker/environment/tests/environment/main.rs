@@ -1,0 +1,4 @@
+//! Installs for real, in Docker.
+
+mod python;
+mod rig;
