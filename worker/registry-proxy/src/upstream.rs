@@ -90,3 +90,19 @@ impl Upstream {
         ["https", self.registry.url.scheme()].contains(&url.scheme())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Kind;
+
+    #[test]
+    fn an_https_registry_never_leads_to_plain_http() {
+        let registry = Registry::new(Kind::Npm, "https://registry.invalid").unwrap();
+        let upstream = Upstream::new(registry).unwrap();
+        let [secure, plain] = ["https://files.invalid", "http://registry.invalid"];
+        let [secure, plain] = [secure, plain].map(|url| url.parse().unwrap());
+        assert!(upstream.is_as_secure(&secure) && upstream.may_link_to(&secure));
+        assert!(!upstream.is_as_secure(&plain) && !upstream.may_link_to(&plain));
+    }
+}

@@ -95,7 +95,7 @@ impl Ecosystem for Node {
         environment.set("YARN_NODE_LINKER", "node-modules");
         environment.set("YARN_ENABLE_TELEMETRY", "false");
         environment.set("YARN_GLOBAL_FOLDER", &format!("{SCRATCH}/yarn"));
-        environment.set("YARN_INSTALL_STATE_PATH", "node_modules/.yarn-install.gz");
+        environment.set("YARN_INSTALL_STATE_PATH", &format!("{SCRATCH}/yarn.gz"));
     }
 
     fn prepare(&self, site: &Site, recipe: &mut Recipe) -> Result<()> {

@@ -85,7 +85,7 @@ fn config(site: &Site, recipe: &mut Recipe) -> Result<String> {
     let mut manifests = String::new();
     if site.registries.len() > 1 {
         for path in site.source.paths().filter(|path| Rust.is_manifest(path)) {
-            manifests += &site.source.text(path)?;
+            manifests += &site.source.text(path)?.replace('\'', "\"");
         }
     }
     let (mut sources, mut named) = (Table::new(), Table::new());

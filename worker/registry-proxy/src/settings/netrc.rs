@@ -22,8 +22,10 @@ pub(super) fn log_in(settings: &Settings, registry: &mut Registry) -> Result<()>
 
 /// A `default` entry is passed over: it was hardly meant for a public registry.
 fn login_for(netrc: &str, host: &str) -> Option<(String, String)> {
-    let lines = netrc.lines().filter(|line| !line.trim().starts_with('#'));
-    let words = lines.flat_map(str::split_whitespace);
+    let words = netrc.lines().flat_map(|line| {
+        let words = line.split_whitespace();
+        words.take_while(|word| !word.starts_with('#'))
+    });
     let mut words = words.map(|word| word.trim_matches('"'));
     let (mut is_host, mut user, mut password) = (false, "", None);
     while let Some(word) = words.next() {

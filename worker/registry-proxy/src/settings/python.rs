@@ -115,8 +115,9 @@ impl<'a> Pip<'a> {
 
     fn get(&self, key: &str) -> Option<String> {
         let in_section = |section| {
-            let spelled = |key: &str| self.files.iter().find_map(|file| file.get(section, key));
-            spelled(key).or_else(|| spelled(&key.replace('-', "_")))
+            self.files.iter().find_map(|file| {
+                (file.get(section, key)).or_else(|| file.get(section, &key.replace('-', "_")))
+            })
         };
         (self.settings.variable(&format!("PIP_{}", shouted(key))))
             .or_else(|| in_section("install"))
