@@ -1,0 +1,183 @@
+//! Decides what to run: the base says how, and the change says on what.
+
+mod call;
+mod go;
+mod graph;
+mod node;
+mod python;
+mod rust;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use crate::git::{Diff, Tree};
+use crate::step::{Step, Target, Tool};
+use crate::text::regex;
+use crate::{GitError, Kind, path, settings};
+
+const MAX_STEPS: usize = 24;
+const MAX_TARGETS: usize = 2000;
+/// How many projects of one language [`tools`] lists.
+const MAX_LISTED: usize = 4;
+
+struct Language {
+    name: &'static str,
+    extensions: &'static [&'static str],
+    /// Every project's tools, to be shown.
+    tools: fn(&Tree) -> Vec<Tool>,
+    /// The steps that take changed files one by one, which are the ones that can fix them.
+    file_steps: fn(&Diff) -> Vec<Step>,
+    /// The steps for all that the change affects.
+    wider_steps: fn(&Diff) -> Result<Vec<Step>, GitError>,
+}
+
+const LANGUAGES: [Language; 4] = [python::PYTHON, rust::RUST, node::NODE, go::GO];
+/// A Rust or Go build may compile these.
+const NATIVE: &[&str] = &["c", "h", "cc", "cpp", "cxx", "hpp", "cu"];
+const UNSUPPORTED: &[&str] = &[
+    "java", "kt", "scala", "rb", "php", "cs", "swift", "ex", "exs", "erl", "hs", "ml", "lua", "jl",
+    "dart", "zig", "clj", "pl", "R",
+];
+
+pub struct Plan {
+    pub steps: Vec<Step>,
+    /// What will not be checked, and why.
+    pub gaps: Vec<String>,
+}
+
+pub fn tools(tree: &Tree) -> Vec<Tool> {
+    let tools = LANGUAGES.iter().flat_map(|language| (language.tools)(tree));
+    tools.collect()
+}
+
+pub fn fixers(diff: &Diff) -> Vec<Step> {
+    let steps = LANGUAGES.iter().flat_map(|it| (it.file_steps)(diff));
+    let fixing = steps.filter(|step| step.targets.len() <= MAX_TARGETS);
+    let fixing = fixing.filter_map(|mut step| {
+        step.tool.command = step.tool.fixer.take()?;
+        step.tool.format = crate::read::Format::Findings;
+        Some(step)
+    });
+    fixing.take(MAX_STEPS).collect()
+}
+
+pub fn checks(diff: &Diff) -> Result<Plan, GitError> {
+    let (mut steps, mut gaps) = (Vec::new(), Vec::new());
+    let changed_in = |extensions: &[&str]| {
+        diff.written().find(|file| {
+            extensions.contains(&path::extension(file))
+                && !path::has_folder(file, &["docs", "doc", "examples", "testdata", "fixtures"])
+        })
+    };
+    for language in &LANGUAGES {
+        let wider = (language.wider_steps)(diff)?;
+        if let Some(file) = changed_in(language.extensions)
+            && wider.iter().all(|step| step.tool.kind != Kind::Tests)
+        {
+            let name = language.name;
+            gaps.push(format!(
+                "No {name} test that Outrider can run reaches {file}."
+            ));
+        }
+        steps.extend((language.file_steps)(diff));
+        steps.extend(wider);
+    }
+    let compiles_native = steps.iter().any(|step| step.tool.format.compiles());
+    let native = changed_in(NATIVE).filter(|_| !compiles_native);
+    if let Some(file) = changed_in(UNSUPPORTED).or(native) {
+        gaps.push(format!(
+            "Outrider cannot build or test the language of {file}."
+        ));
+    }
+
+    let planned = steps.len();
+    steps.retain(|step| step.targets.len() <= MAX_TARGETS);
+    steps.sort_by(|a, b| (&a.tool.dir, a.tool.kind).cmp(&(&b.tool.dir, b.tool.kind)));
+    steps.truncate(MAX_STEPS);
+    if steps.len() < planned {
+        gaps.push(format!(
+            "{} of {planned} checks did not run: the limit is {MAX_STEPS}, of {MAX_TARGETS} files each.",
+            planned - steps.len()
+        ));
+    }
+    Ok(Plan { steps, gaps })
+}
+
+/// Whether a change to `file` can matter to a project whose sources have these `extensions`.
+fn matters(file: &str, extensions: &[&str]) -> bool {
+    let extension = path::extension(file);
+    if extensions.contains(&extension) {
+        return true;
+    }
+    let is_prose = regex!(
+        r"(?i)\.(md|rst|adoc|png|jpe?g|gif|svg|pdf)$|(^|/)(licen[cs]e|authors|notice|readme|change(s|log)|\.git)[^/]*$"
+    );
+    let is_aside = regex!(r"^(docs?|\.github|\.remyx)/");
+    let is_foreign = LANGUAGES
+        .iter()
+        .any(|it| it.extensions.contains(&extension));
+    let is_read_by_code =
+        path::belongs_to_tests(file) || path::has_folder(file, &["src", "templates"]);
+    !is_foreign && (is_read_by_code || !is_prose.is_match(file) && !is_aside.is_match(file))
+}
+
+fn is_vendored(file: &str) -> bool {
+    path::has_folder(file, &["node_modules", "vendor", "site-packages", ".venv"])
+}
+
+/// The written files with these `extensions`, by the project that each is in.
+fn written_by_project<'a, Project: Ord>(
+    diff: &'a Diff,
+    extensions: &[&str],
+    project_of: impl Fn(&'a str) -> Option<Project>,
+) -> BTreeMap<Project, Vec<Target>> {
+    let mut projects = BTreeMap::<_, Vec<_>>::new();
+    for file in diff.written() {
+        if extensions.contains(&path::extension(file))
+            && !is_vendored(file)
+            && !path::has_folder(file, &["testdata"])
+            && let Some(project) = project_of(file)
+        {
+            projects
+                .entry(project)
+                .or_default()
+                .push(Target::file(file));
+        }
+    }
+    projects
+}
+
+/// The shallowest of `folders` that are projects in their own right.
+fn main_projects<'a>(folders: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let is_main = |dir: &&str| {
+        let inside = path::join(dir, "x");
+        !path::belongs_to_tests(&inside)
+            && !is_vendored(&inside)
+            && !path::has_folder(&inside, &["docs", "examples", "fuzz"])
+    };
+    let mut folders: Vec<_> = folders.filter(is_main).collect();
+    folders.sort_by_key(|dir| (path::upwards(dir).count(), *dir));
+    folders.dedup();
+    folders.truncate(MAX_LISTED);
+    folders
+}
+
+/// The lines of the CI and task files that apply to `dir`, without comments.
+fn automation<'a>(tree: &'a Tree, dir: &str) -> Vec<&'a str> {
+    let applies = |file: &str| {
+        let folder = path::parent(file);
+        folder.starts_with('.') || folder == "ci" || path::below(folder, dir).is_some()
+    };
+    let files = tree.setting_files();
+    let files = files.filter(|file| settings::runs_commands(file) && applies(file));
+    let lines = files.flat_map(|file| tree.setting("", file).lines());
+    lines
+        .filter(|line| !line.trim_start().starts_with('#'))
+        .collect()
+}
+
+/// Whether `dir`, or a folder above it, has a file with one of these names.
+fn has_above(tree: &Tree, dir: &str, names: &[&str]) -> bool {
+    path::upwards(dir).any(|dir| names.iter().any(|name| tree.has(dir, name)))
+}

@@ -1,0 +1,143 @@
+//! Runs the new and changed tests with the rest of the change taken back.
+
+pub mod rust;
+mod tree;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use crate::git::Diff;
+use crate::read::{End, Item, Report, Status};
+use crate::session::Session;
+use crate::step::Step;
+use crate::{Check, Error, Kind, MAX_LISTED, Outcome, Proof, Runner, blocking, text};
+
+/// `reports` and `checks` say how each of the `steps` went with the change.
+pub async fn attempt<R: Runner>(
+    session: &Session<'_, R>,
+    diff: &Arc<Diff>,
+    steps: &[Step],
+    reports: &[Report],
+    checks: &[Check],
+) -> Result<Proof, Error<R::Error>> {
+    let not_tried = |reason: &str| {
+        Ok(Proof::NotTried {
+            reason: reason.into(),
+        })
+    };
+    let with_new_tests = |step: &Step| {
+        step.only(|target| target.has_new_tests)
+            .filter(|_| step.tool.kind == Kind::Tests)
+    };
+    let mut chosen: Vec<_> = steps.iter().map(with_new_tests).collect();
+    if chosen.iter().all(Option::is_none) {
+        let is_test =
+            |file: &str| crate::path::belongs_to_tests(file) && diff.has_new_content(file);
+        return match diff.written().any(is_test) {
+            true => not_tried("No test runner takes the changed test files."),
+            false => Ok(Proof::NoNewTests),
+        };
+    }
+    if checks
+        .iter()
+        .any(|it| it.kind != Kind::Lint && it.outcome == Outcome::Failed)
+    {
+        return not_tried("The build or the tests fail with the change.");
+    }
+    for (step, report) in std::iter::zip(&mut chosen, reports) {
+        step.take_if(|step| !has_passed(step, report));
+    }
+    if chosen.iter().all(Option::is_none) {
+        return not_tried("None of the new or changed tests ran and passed with the change.");
+    }
+    let files: Vec<_> = chosen
+        .iter()
+        .flatten()
+        .flat_map(|step| &step.targets)
+        .map(|it| it.file.clone())
+        .collect();
+    let (shared, test_files) = (Arc::clone(diff), file_targets(&chosen));
+    let tree = blocking(move || tree::without_change(&shared, &test_files)).await?;
+    if tree == diff.head.id {
+        return not_tried("Only tests changed, so there is nothing to take back.");
+    }
+
+    let label = "running the new tests without the change";
+    let without = session.run_some(label, &tree, steps, chosen).await?;
+    let runs = || {
+        std::iter::zip(&without, reports)
+            .filter_map(|(without, with)| Some((without.as_ref()?, with)))
+    };
+    let failing: Vec<_> = runs()
+        .flat_map(|(without, with)| newly_failing(without, with))
+        .collect();
+    let count = runs().map(|(without, _)| without.passed()).sum();
+    let is_conclusive = |(without, _): (&Report, _)| {
+        matches!(without.end, End::Exited(_)) && !without.incomplete && without.passed() > 0
+    };
+    if !failing.is_empty() {
+        Ok(Proof::Proven {
+            count: failing.len(),
+            failing: failing.into_iter().take(MAX_LISTED).collect(),
+        })
+    } else if runs().all(is_conclusive) {
+        let files = files
+            .iter()
+            .take(MAX_LISTED)
+            .map(|file| text::one_line(file, 300));
+        Ok(Proof::PassesWithoutChange {
+            count,
+            files: files.collect(),
+        })
+    } else {
+        not_tried("Without the change, the tests did not finish or did not run.")
+    }
+}
+
+fn file_targets(steps: &[Option<Step>]) -> HashSet<String> {
+    let targets = steps.iter().flatten().flat_map(|step| &step.targets);
+    targets
+        .filter(|it| it.package.is_none())
+        .map(|it| it.file.clone())
+        .collect()
+}
+
+/// Whether a test among the step's targets passed, as far as the runner says where tests are.
+fn has_passed(step: &Step, report: &Report) -> bool {
+    let files = file_targets(&[Some(step.clone())]);
+    match step.tool.takes_targets && !files.is_empty() {
+        true => report
+            .with(Status::Passed)
+            .any(|test| files.contains(&test.file)),
+        false => report.passed() > 0,
+    }
+}
+
+fn newly_failing(without: &Report, with: &Report) -> Vec<String> {
+    let key = |item: &Item| (item.file.clone(), item.identity());
+    let not_passed = with
+        .items
+        .iter()
+        .filter(|item| item.status != Status::Passed);
+    let not_passed: HashSet<_> = not_passed.map(key).collect();
+    let unloadable: HashSet<_> = with
+        .with(Status::Unloadable)
+        .map(|item| &item.file)
+        .collect();
+    let is_new =
+        |item: &&Item| !not_passed.contains(&key(item)) && !unloadable.contains(&item.file);
+    match without.end {
+        End::Exited(1..) if without.failing().next().is_none() && !with.has_trouble() => {
+            let said = without.tail.lines().find(|line| line.contains("rror"));
+            vec![text::one_line(
+                said.unwrap_or("the test command fails"),
+                300,
+            )]
+        }
+        _ => without
+            .failing()
+            .filter(is_new)
+            .map(Item::describe)
+            .collect(),
+    }
+}
