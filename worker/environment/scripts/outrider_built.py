@@ -3,9 +3,11 @@
 These are compiled extensions and generated version files. The checkout's own files come first.
 """
 
+from __future__ import annotations
+
 import sys
+from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
-from typing import Optional, Sequence
 
 WORKSPACE = "/workspace"
 BUILT = sys.prefix.rpartition("/")[0] + "-built"
@@ -14,8 +16,8 @@ BUILT = sys.prefix.rpartition("/")[0] + "-built"
 class BuiltFinder:
     @staticmethod
     def find_spec(
-        name: str, path: Optional[Sequence[str]] = None, target: object = None
-    ) -> Optional[ModuleSpec]:
+        name: str, path: Sequence[str] | None = None, target: object = None
+    ) -> ModuleSpec | None:
         folders = [str(folder) for folder in (sys.path if path is None else path)]
         built = [
             BUILT + folder[len(WORKSPACE) :] for folder in folders if folder.startswith(WORKSPACE)

@@ -46,9 +46,22 @@ add_packages() {
     uv pip install --no-config "$@"
 }
 
+# A requirement by URL is out of reach and fails the install, but the others are still of use.
+add_requirements() {
+    add_packages --requirement "$1" && return
+    grep -q '^[^#]*://' "$1" && sed -i '\|^[^#]*://|d' "$1" &&
+        add_packages --quiet --requirement "$1"
+    return 1
+}
+
 add_locked_packages() {
     uv export --no-config --quiet --frozen --all-packages --output-file /scratch/locked.txt "$@" &&
         add_packages --no-deps --no-sources --requirement /scratch/locked.txt
+}
+
+if_time_allows() {
+    local left=$((OUTRIDER_SPARE_SECONDS - SECONDS))
+    [ "$left" -gt 0 ] && timeout "$left" "$@"
 }
 
 # Also compiles the dependencies, which the wrapper then hands to each build. That may fail or take
@@ -56,8 +69,8 @@ add_locked_packages() {
 install_crates() {
     local wrapper=$1 own
     cargo fetch || return
-    timeout 600 cargo test --workspace --no-run
-    timeout 300 cargo clippy --workspace --all-targets
+    if_time_allows cargo test --workspace --no-run
+    if_time_allows cargo clippy --workspace --all-targets
     # Cargo would take the repository's own crates for fresh in any checkout with older file times.
     mapfile -t own < <(awk -F '"' '/^name = /{name=$2} /^source = /{name=""}
         /^$/ && name{print "--package=" name; name=""} END{if (name) print "--package=" name}' \
@@ -76,7 +89,8 @@ install_node_packages() {
 }
 
 run_setup_command() {
-    add_packages pip && bash -e -o pipefail -c "$1" 3>&-
+    add_packages pip
+    bash -e -o pipefail -c "$1" 3>&-
 }
 
 # Leaves in the checkout what the install added to it.

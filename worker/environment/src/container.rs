@@ -2,6 +2,7 @@
 
 use std::future::pending;
 use std::path::Path;
+use std::time::Duration;
 use std::{fs, io};
 
 use anyhow::Result;
@@ -17,6 +18,8 @@ use crate::{WORKSPACE, blocking};
 
 /// The folder of an entry that lasts only as long as its install.
 pub(crate) const TEMPORARY: &str = "temporary";
+/// After this long, an install gives up the work that would only save time later.
+const MAX_SPARE_TIME: Duration = Duration::from_mins(10);
 const LOG_TAIL_BYTES: usize = 3000;
 const MAX_REPORTS: usize = 20;
 const MAX_REPORT_BYTES: usize = 4096;
@@ -27,11 +30,12 @@ pub(crate) type Failure = String;
 impl Installer<'_> {
     /// A container for a recipe. It still needs a workspace.
     pub fn spec(&self) -> Spec {
+        let spare = MAX_SPARE_TIME.min(self.request.limits.time / 2);
         let script = format!("{DOOR}/{SCRIPT}");
         Spec {
             image: self.request.image.into(),
             command: [HELPER, "run", "bash", &script].map(String::from).into(),
-            env: Vec::new(),
+            env: vec![("OUTRIDER_SPARE_SECONDS".into(), spare.as_secs().to_string())],
             stdin: Vec::new(),
             working_dir: WORKSPACE.into(),
             user: User::for_this_process(),
@@ -83,6 +87,9 @@ impl Installer<'_> {
             finish(&mut entry);
             // What is left counts towards the entry's size.
             tree::remove(&entry.path(TEMPORARY)).ok();
+            let unmeasured = entry.measure().err();
+            let unmeasured = unmeasured.map(|error| format!("Its files cannot be read: {error}"));
+            let failure = failure.or(unmeasured);
             let entry = match failure {
                 None => entry.publish()?,
                 Some(_) => entry.withhold()?,

@@ -61,7 +61,8 @@ impl Installer<'_> {
         stack: &mut Stack,
         projects: &[Project],
     ) -> Result<Option<Failure>> {
-        for project in projects.iter().cloned() {
+        for project in projects {
+            let project = project.clone();
             let (source, python) = (self.source.clone(), self.request.python_version.to_owned());
             let wishes = blocking(move || project.toolchains(&source, &python)).await?;
             for wish in wishes {

@@ -60,8 +60,8 @@ impl Layer {
         let mut named: HashSet<_> = words.map(file_name).collect();
         named.extend(self.command.iter().flat_map(|_| TASK_FILES));
         let matters = |path: &str| {
-            let mut ecosystems = self.projects.iter().map(|project| project.ecosystem);
-            named.contains(file_name(path)) || ecosystems.any(|kind| kind.is_manifest(path))
+            let mut projects = self.projects.iter();
+            named.contains(file_name(path)) || projects.any(|project| project.depends_on(path))
         };
         let request = [below, repository, self.name, command];
         store::key(request.into_iter().chain(source.fingerprint(matters)))
@@ -71,7 +71,10 @@ impl Layer {
         let mut recipe = Recipe::new();
         recipe.export("OUTRIDER_PREFIX", &self.home());
         for project in &self.projects {
-            let registries = settings.registries(project.ecosystem.registry())?;
+            let registries = match settings.registries(project.ecosystem.registry()) {
+                Err(_) if !project.is_present() => continue,
+                registries => registries?,
+            };
             project.prepare(source, &registries, &self.home(), &mut recipe)?;
         }
         match &self.command {

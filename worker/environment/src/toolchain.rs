@@ -34,6 +34,8 @@ pub(crate) struct Wish {
     pub exact: Option<String>,
     /// Constraints to fall back on, best first. With none, no other version will do.
     pub fallbacks: Vec<String>,
+    /// Why `asked` is not what the user would expect.
+    pub note: Option<String>,
 }
 
 impl Installer<'_> {
@@ -63,6 +65,7 @@ impl Installer<'_> {
     }
 
     pub async fn add_toolchain(&self, stack: &mut Stack, wish: &Wish) -> Result<Option<Failure>> {
+        stack.environment.notes.extend(wish.note.clone());
         if stack.in_image.iter().any(|found| wish.is_met_by(found)) {
             return Ok(None);
         }

@@ -90,5 +90,6 @@ pub(super) fn wish(manifests: &str) -> Wish {
         exact: exact.map(|(least, asked)| format!("{},>={asked}", series(&least[..2]))),
         asked,
         fallbacks: vec!["*".into()],
+        note: None,
     }
 }

@@ -52,6 +52,11 @@ pub(crate) trait Ecosystem: Sync {
     /// Whether a change to this file calls for a new install.
     fn is_manifest(&self, path: &str) -> bool;
 
+    /// Whether installing a project may compile this file of its own into the layer.
+    fn is_compiled_in(&self, _path: &str) -> bool {
+        false
+    }
+
     fn toolchains(&self, source: &Source, folders: &[String], python: &str) -> Result<Vec<Wish>>;
 
     /// Makes containers use the layer, with no network.
@@ -114,6 +119,11 @@ fn folders(source: &Source, ecosystem: &dyn Ecosystem) -> Vec<String> {
 impl Project {
     pub fn is_present(&self) -> bool {
         !self.folders.is_empty()
+    }
+
+    pub fn depends_on(&self, path: &str) -> bool {
+        let is_own = || self.folders.iter().any(|folder| path.starts_with(folder));
+        self.ecosystem.is_manifest(path) || (self.ecosystem.is_compiled_in(path) && is_own())
     }
 
     pub fn toolchains(&self, source: &Source, python: &str) -> Result<Vec<Wish>> {

@@ -178,6 +178,7 @@ pub(super) fn wish(file: &str) -> Wish {
             .into_iter()
             .chain([DEFAULT_NODE, "*"].map(String::from))
             .collect(),
+        note: None,
     }
 }
 
@@ -223,6 +224,7 @@ impl Manager {
             asked: major.map(|major| major.to_string()),
             exact: major.map(|major| series(&[major])),
             fallbacks: vec![usual.into()],
+            note: None,
         })
     }
 }

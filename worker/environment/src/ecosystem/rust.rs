@@ -77,6 +77,7 @@ pub(super) fn wish(file: &str) -> Wish {
         exact: version.and_then(numbers).as_deref().map(series),
         asked,
         fallbacks: vec!["*".into()],
+        note: None,
     }
 }
 

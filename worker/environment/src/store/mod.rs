@@ -167,8 +167,8 @@ impl Entry {
         self.path.join(name)
     }
 
-    /// Makes a built entry available to all. No container may be writing to it.
-    pub fn publish(mut self) -> Result<Self> {
+    /// Notes its size. No container may be writing to it.
+    pub fn measure(&mut self) -> io::Result<()> {
         let mut bytes = 0;
         tree::walk(&self.path, |_, found| {
             let names = if found.is_dir() { 1 } else { found.nlink() };
@@ -176,6 +176,11 @@ impl Entry {
             Ok(true)
         })?;
         self.record.bytes = bytes;
+        Ok(())
+    }
+
+    /// Makes a built and measured entry available to all.
+    pub fn publish(mut self) -> Result<Self> {
         fs::write(self.path(RECORD), serde_json::to_vec(&self.record)?)?;
         // A power cut must not leave a ready entry with empty files.
         rustix::fs::syncfs(&self.lock)?;

@@ -13,8 +13,9 @@ fn vacant(store: &Store, key: &str) -> Entry {
 }
 
 fn add(store: &Store, key: &str) -> Entry {
-    let entry = vacant(store, key);
+    let mut entry = vacant(store, key);
     fs::write(entry.path("data"), [1; ENTRY_BYTES]).unwrap();
+    entry.measure().unwrap();
     entry.publish().unwrap()
 }
 

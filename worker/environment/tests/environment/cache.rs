@@ -52,16 +52,25 @@ async fn one_install_serves_a_repository_until_its_manifests_change() {
 
 #[tokio::test]
 async fn a_failed_install_is_usable_as_far_as_it_got_and_is_tried_again() {
-    let rig = Rig::new(&[("requirements.txt", "six==0.0.77\n")]).await;
+    let rig = Rig::new(&[(
+        "requirements.txt",
+        "six\nfar @ https://far.invalid/far-1-py3-none-any.whl\n",
+    )])
+    .await;
     let environment = rig.try_ensure().await;
     let failure = environment.installs()[0].failure.as_ref().unwrap();
-    assert_says(failure, "six==0.0.77");
+    assert_says(failure, "far.invalid");
 
     let again = rig.try_ensure().await;
     assert!(!again.was_cached() && again.installs()[0].failure.is_some());
     drop(again);
     let tree = rig.checkout("tree", &[]);
-    rig.run(&environment, &tree, "pytest --version").await;
+    rig.run(
+        &environment,
+        &tree,
+        "pytest --version; python -c 'import six'",
+    )
+    .await;
 }
 
 #[tokio::test]

@@ -134,6 +134,12 @@ async fn another_python_is_installed_and_one_that_does_not_exist_is_a_failure() 
     let tree = rig.checkout("tree", &[]);
     assert_says(&rig.run(&environment, &tree, script).await, "Python 3.12.");
 
+    rig.python_version = "3.11";
+    let pyproject = "[project]\nname = 'app'\nversion = '1'\nrequires-python = '>=3.12'\n";
+    rig.commit(&[("pyproject.toml", pyproject)]);
+    let environment = rig.ensure(&["Python"]).await;
+    assert_says(&environment.notes()[0], "Python 3.11, so 3.12 is used");
+
     rig.python_version = "3.99";
     let environment = rig.try_ensure().await;
     let failure = environment.installs()[0].failure.as_ref().unwrap();

@@ -2,6 +2,7 @@
 
 mod foreign;
 mod plan;
+mod version;
 
 use std::sync::LazyLock;
 
@@ -9,14 +10,15 @@ use anyhow::Result;
 use outrider_registry_proxy::Kind;
 use regex::Regex;
 
-use super::{Ecosystem, Site, first_word};
+use super::{Ecosystem, Site};
 use crate::recipe::Recipe;
 use crate::source::{Source, file_name};
-use crate::toolchain::{Wish, numbers, series};
+use crate::toolchain::Wish;
 use crate::{Environment, WORKSPACE};
 
 const BUILT_FILES_FINDER: &str = include_str!("../../../scripts/outrider_built.py");
 const PROJECT_FILES: &[&str] = &["pyproject.toml", "setup.py", "setup.cfg", "Pipfile"];
+const EXTENSION_SOURCES: &[&str] = &["c", "cc", "cpp", "h", "hpp", "pxd", "pyx", "rs"];
 const LOCKS: &[&str] = &["uv.lock", "poetry.lock", "Pipfile.lock"];
 
 /// Lines of a requirements file that name an index. The worker's settings decide that.
@@ -50,15 +52,13 @@ impl Ecosystem for Python {
     }
 
     /// Also for a repository with no manifest, whose set-up command may use pip.
-    fn toolchains(&self, _: &Source, _: &[String], python: &str) -> Result<Vec<Wish>> {
-        let asked = first_word(python);
-        Ok(vec![Wish {
-            package: "python",
-            program: "python3",
-            exact: asked.as_deref().and_then(numbers).as_deref().map(series),
-            asked,
-            fallbacks: Vec::new(),
-        }])
+    fn toolchains(&self, source: &Source, folders: &[String], python: &str) -> Result<Vec<Wish>> {
+        Ok(vec![version::wish(source, folders, python)?])
+    }
+
+    fn is_compiled_in(&self, path: &str) -> bool {
+        let extension = path.rsplit_once('.').map(|(_, extension)| extension);
+        extension.is_some_and(|extension| EXTENSION_SOURCES.contains(&extension))
     }
 
     fn activate(&self, home: &str, environment: &mut Environment) {

@@ -77,7 +77,7 @@ pub(super) fn install(source: &Source, folder: &str, recipe: &mut Recipe) -> Res
     files.retain(|path| is_wanted_requirements(path));
     files.sort_by_key(|path| RUNTIME_REQUIREMENTS.iter().any(|name| is_named(path, name)));
     for file in files {
-        recipe.step(&["add_packages", "--requirement", file]);
+        recipe.step(&["add_requirements", file]);
     }
     let attempts = attempts(source, folder, recipe)?;
     if !attempts.is_empty() {
