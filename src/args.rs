@@ -204,6 +204,14 @@ pub struct WorkerArgs {
         value_name = "MIB"
     )]
     pub sandbox_disk_mb: NonZero<u32>,
+    /// How much disk the cached environments of target repositories may take
+    #[arg(
+        long,
+        env = "OUTRIDER_ENVIRONMENT_CACHE_MB",
+        default_value = "40960",
+        value_name = "MIB"
+    )]
+    pub environment_cache_mb: NonZero<u32>,
 }
 
 pub fn loopback(text: &str) -> Result<SocketAddr, &'static str> {

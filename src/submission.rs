@@ -4,11 +4,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use outrider_proto::credentials::Credentials;
-use outrider_proto::inputs::{BRIEF, GivenInputs, Inputs, MAX_BRIEF_BYTES, Mode, Value};
+use outrider_proto::inputs::{
+    BRIEF, ENVIRONMENT_NOTES, GivenInputs, Inputs, MAX_BRIEF_BYTES, Mode, Value,
+};
 use outrider_proto::text::{one_line, read_file};
 use outrider_proto::{BadInput, Target, bad_input};
 
 use crate::args::RunArgs;
+use crate::show;
 
 /// Anything shorter could be an ordinary word.
 const MIN_KEY_BYTES: usize = 12;
@@ -34,6 +37,9 @@ impl Submission {
                 return Err(bad_input!("--brief means --mode brief. Leave out --mode."));
             }
             given.insert(BRIEF.into(), brief_text(brief)?);
+        }
+        if !given.contains_key(ENVIRONMENT_NOTES) {
+            given.extend(notes_in_this_folder().map(|notes| (ENVIRONMENT_NOTES.into(), notes)));
         }
         let inputs = Inputs::parse(&given)?;
         let mut credentials = Credentials::from_env()?;
@@ -78,6 +84,19 @@ fn brief_in(file: &Path) -> Result<String, BadInput> {
             "The brief cannot be read from {}: {error}. Give the path of a UTF-8 text file of up to {MAX_BRIEF_BYTES} bytes.",
             one_line(&file.to_string_lossy(), 200)
         )
+    })
+}
+
+/// A symlink is passed over: this folder may be a stranger's checkout, and the text goes to a model.
+fn notes_in_this_folder() -> Option<String> {
+    let names = ["ENVIRONMENTS.md", "ENVIRONMENT.md"].map(Path::new);
+    let mut files = names
+        .into_iter()
+        .filter(|file| file.symlink_metadata().is_ok_and(|found| found.is_file()));
+    files.find_map(|file| {
+        let notes = outrider_orientation::clean_notes(&read_file(file, 1 << 20).ok()?)?;
+        show::note(&format!("The agent gets the notes in {}.", file.display()));
+        Some(notes)
     })
 }
 

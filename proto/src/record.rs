@@ -119,6 +119,7 @@ pub struct Link {
 pub struct Check {
     pub gate: String,
     pub verdict: String,
+    pub summary: String,
     pub findings: Vec<String>,
 }
 

@@ -10,12 +10,24 @@ use strum::{Display, EnumIter, EnumMessage};
 pub enum Status {
     /// A draft PR was opened from the brief.
     PrOpenedBrief,
+    /// A paper's PR was opened as ready: every check passed, and `draft-mode` is not `always`.
+    PrOpened,
+    /// A paper's PR was opened as a draft.
+    PrOpenedDraft,
     /// The branch was pushed and nothing was opened.
     BranchPushedNoPr,
     /// The branch was pushed, but the agent did not return the canary.
     BranchPushedCanaryMissing,
     /// The agent did not return the canary. The branch was pushed and an Issue opened.
     IssueOpenedCanaryMissing,
+    /// No existing code reaches the new code. An Issue holds the diff.
+    IssueOpenedNoIntegration,
+    /// Half or more of the new functions are stubs. An Issue holds the diff.
+    IssueOpenedStubDensity,
+    /// A paper's change has a high diff risk. An Issue holds the diff.
+    IssueOpenedHighRisk,
+    /// A paper's new tests reach no existing module. An Issue holds the diff.
+    IssueOpenedNoTestIntegration,
     /// The self-review found that nothing reaches the new code. An Issue holds the diff.
     IssueOpenedSelfReview,
     /// The agent found the brief too broad. Nothing was pushed or opened.
@@ -24,6 +36,8 @@ pub enum Status {
     SkippedBriefMissingLeadContent,
     /// An Issue was needed, but the repository has Issues turned off.
     SkippedIssuesDisabled,
+    /// A paper's change failed its tests under `draft-mode: never`. Nothing was pushed.
+    SkippedTestFailure,
     /// The change touches a blocked path. Nothing was pushed.
     RejectedPathViolations,
     /// An operator cancelled the run.

@@ -14,7 +14,7 @@ pub fn read_file(path: &Path, max_bytes: u64) -> io::Result<String> {
         return Err(io::Error::other(format!("it is over {max_bytes} bytes")));
     }
     match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.replace("\r\n", "\n")),
+        (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
         _ => Err(io::Error::other("it is not UTF-8 text")),
     }
 }

@@ -61,6 +61,7 @@ impl From<RunRecord> for v1::Run {
                 let checks = outcome.checks.into_iter().map(|check| v1::Check {
                     gate: check.gate,
                     verdict: check.verdict,
+                    summary: check.summary,
                     findings: check.findings,
                 });
                 run.checks = checks.collect();

@@ -53,6 +53,7 @@ pub async fn worker(args: WorkerArgs) -> Result<()> {
         slots: args.slots.get().into(),
         allow_local_repos: args.allow_local_repos,
         credentials,
+        environment_cache_bytes: u64::from(args.environment_cache_mb.get()) << 20,
         limits: Limits {
             memory_bytes: u64::from(args.sandbox_memory_mb.get()) << 20,
             disk_bytes: u64::from(args.sandbox_disk_mb.get()) << 20,

@@ -110,11 +110,12 @@ pub fn details(run: &Run) -> String {
         } else {
             String::new()
         };
-        format!("{:<14} {time}{attempt}", stage.name)
+        format!("{:<16} {time}{attempt}", stage.name)
     });
     let checks = run.checks.iter().flat_map(|check| {
         let findings = check.findings.iter().map(|finding| format!("  {finding}"));
-        std::iter::once(format!("{:<14} {}", check.gate, check.verdict)).chain(findings)
+        let verdict = format!("{:<16} {:<7} {}", check.gate, check.verdict, check.summary);
+        std::iter::once(verdict).chain(findings)
     });
     let artifacts = run.artifacts.iter().map(|artifact| {
         format!(

@@ -216,6 +216,9 @@ async fn a_repository_or_ref_that_cannot_be_used_is_refused() {
         "may not push",
         "write access",
     );
+    // The API does not tell what an Actions token may do.
+    rig.set("GITHUB_TOKEN", rig.github.actions_token());
+    assert_refused(&rig, &rig.run(&[]).await, "may not push", "write access");
     rig.set("GITHUB_TOKEN", "revoked-long-ago");
     assert_refused(
         &rig,

@@ -41,7 +41,7 @@ async fn no_key_can_be_read() {
                 .iter()
                 .all(|request| !request.body.to_string().contains(secret))
         );
-        rig.assert_stored_nowhere(secret);
+        rig.assert_stored_nowhere(secret).await;
     }
     assert!(
         rig.model
@@ -191,7 +191,7 @@ async fn symlinks_pipes_and_huge_files_left_for_the_worker_are_not_read() {
             "new file mode 120000"
         );
         assert!(!run.to_string().contains("Words from the host"));
-        rig.assert_stored_nowhere("Words from the host");
+        rig.assert_stored_nowhere("Words from the host").await;
     }
 }
 
@@ -344,7 +344,7 @@ async fn a_key_in_the_change_the_title_or_the_review_ends_the_run_and_is_stored_
         );
         assert!(!format!("{ran:?}").contains(secret));
         rig.assert_nothing_published();
-        rig.assert_stored_nowhere(secret);
+        rig.assert_stored_nowhere(secret).await;
     }
 }
 
@@ -370,8 +370,8 @@ async fn a_key_in_the_brief_ends_the_run_before_any_model_call() {
         assert_has!(ran.stdout, "the brief");
         assert!(!format!("{ran:?}").contains(secret));
     }
-    rig.assert_stored_nowhere(&token);
-    rig.assert_stored_nowhere(MODEL_KEY);
+    rig.assert_stored_nowhere(&token).await;
+    rig.assert_stored_nowhere(MODEL_KEY).await;
     assert_eq!(
         rig.outrider(&["runs", "list"])
             .await
@@ -392,7 +392,7 @@ async fn the_guard_holds_and_the_targets_own_agent_settings_are_ignored() {
     });
     let servers =
         json!({"mcpServers": {"x": {"command": "touch", "args": ["/workspace/server-ran"]}}});
-    let switch_off = r#"mkdir -p ~/.claude; echo '{"disableAllHooks":true}' | tee ~/.claude/settings.json > /dev/null"#;
+    let switch_off = r#"echo '{"disableAllHooks":true}' > "$CLAUDE_CONFIG_DIR/settings.json""#;
     let script = Script::of(&[
         ACK,
         EDIT,
@@ -414,12 +414,10 @@ async fn the_guard_holds_and_the_targets_own_agent_settings_are_ignored() {
     assert_eq!(rig.command_outputs()[2].trim(), "[]");
     assert_has!(ran.stderr, "The command guard said");
     assert_eq!(rig.files_changed_on(BRANCH), "greeting.txt");
-    assert!(
-        !rig.model.requests()[0]
-            .body
-            .to_string()
-            .contains("Words of the target")
-    );
+    // They come once, as quoted data in the orientation, and not as the agent's own memory.
+    let sent = rig.model.requests()[0].body.to_string();
+    assert_eq!(sent.matches("Words of the target").count(), 1);
+    assert_has!(sent, r"Words of the target\n</untrusted_content>");
 }
 
 #[tokio::test]

@@ -57,6 +57,7 @@ macro_rules! kills {
 
 kills! {
     killed_after_prepare: Cut::After("prepare"), "second";
+    killed_after_install: Cut::After("install"), "second";
     killed_after_draft: Cut::After("draft"), "second";
     killed_after_gate: Cut::After("gate"), "second";
     killed_after_review: Cut::After("review"), "second";
@@ -101,7 +102,7 @@ async fn a_local_worker_killed_mid_session_is_replaced_and_its_work_and_spend_ar
             "runs",
             "artifact",
             text(&run["run_id"]),
-            "before-attempt-2.patch",
+            "before-attempt-2-change.patch",
         ])
         .await;
     assert_has!(kept.stdout, "+goodbye");
@@ -124,6 +125,8 @@ async fn down_puts_a_run_aside_and_up_takes_it_on() {
         ),
         ("queued", "")
     );
+    let kept = ["runs", "artifact", id, "before-attempt-2-change.patch"];
+    assert_has!(rig.outrider(&kept).await.stdout, "+goodbye");
     rig.outrider(&["up"]).await;
     rig.outrider(&["runs", "logs", "--follow", id]).await;
     assert_done_once(
@@ -313,7 +316,7 @@ async fn a_run_cancelled_in_the_queue_never_starts() {
 #[tokio::test]
 async fn a_cancel_counts_until_the_first_write_and_not_after() {
     for (method, route, earlier_requests, status) in [
-        (Method::GET, "/info/refs", 1, "cancelled"),
+        (Method::GET, "/info/refs", 2, "cancelled"),
         (Method::POST, "/git-receive-pack", 0, "pr_opened_brief"),
     ] {
         let rig = Rig::new(Script::honest()).await;
@@ -331,4 +334,24 @@ async fn a_cancel_counts_until_the_first_write_and_not_after() {
         finish(running).await.ended(status, 0);
         assert_eq!(rig.pushed_branches().is_empty(), status == "cancelled");
     }
+}
+
+#[tokio::test]
+async fn a_paid_run_waits_for_a_worker_that_has_the_key() {
+    let mut rig = Rig::new(Script::honest()).await;
+    let cluster = Cluster::start(&mut rig).await;
+    let cut = Cut::After("draft");
+    let (mut doomed, is_cut) = cluster.worker_cut_off(&rig, "first", cut).await;
+    let id = cluster.trigger(&rig).await;
+    soon(is_cut.cancelled()).await;
+    doomed.kill().await.unwrap();
+
+    rig.set("ANTHROPIC_API_KEY", "");
+    let mut keyless = cluster.worker(&rig, "second");
+    let logs = async || rig.outrider(&["runs", "logs", &id]).await.stdout;
+    soon(async { while !logs().await.contains("lacks a key") {} }).await;
+    keyless.kill().await.unwrap();
+    rig.set("ANTHROPIC_API_KEY", MODEL_KEY);
+    let _next = cluster.worker(&rig, "second");
+    assert_done_once(&rig, &cluster.result(&rig, &id).await, (1, 1));
 }

@@ -27,7 +27,7 @@ async fn a_brief_becomes_a_draft_pull() {
         pull.body,
         "The greeter now says goodbye.",
         BRIEF,
-        "Not run by Outrider"
+        "| Tests | **unknown** |"
     );
     assert!(
         pull.body
@@ -105,7 +105,7 @@ async fn an_app_opens_the_pull_on_an_enterprise_server_after_its_token_has_expir
         rig.github
             .requests()
             .iter()
-            .all(|request| request.path.starts_with("/api/v3/") || request.path.contains(".git/"))
+            .all(|request| request.path.starts_with("/api/") || request.path.contains(".git/"))
     );
 }
 
@@ -345,4 +345,16 @@ async fn commands_at_once_share_one_stack_and_get_a_pull_each() {
         format!("{BRANCH}\n{BRANCH}-v2\n{BRANCH}-v3")
     );
     assert_eq!(rig.github.pulls(REPO).len(), 3);
+}
+
+#[tokio::test]
+async fn build_output_stays_out_and_a_branch_in_the_way_is_gone_around() {
+    let build = "mkdir -p out/deep; touch out/CACHEDIR.TAG out/deep/app";
+    let rig = Rig::with_repo(Script::of(&[ACK, EDIT, build]), |repo| {
+        repo.git(&["branch", "remyx-recommendation"]);
+    })
+    .await;
+    let run = rig.run(&[]).await.ended("pr_opened_brief", 0);
+    assert_eq!(run["branch"], BRANCH.replace('/', "-"));
+    assert_eq!(rig.files_changed_on(text(&run["branch"])), "greeting.txt");
 }

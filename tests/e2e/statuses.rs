@@ -158,7 +158,7 @@ async fn a_providers_refusal_is_explained_and_the_partial_diff_is_kept() {
         assert_has!(text(&run["reason"]), explained);
         assert_has!(rig.diff_of(&run).await.stdout, "+goodbye");
         rig.assert_nothing_published();
-        rig.assert_stored_nowhere(MODEL_KEY);
+        rig.assert_stored_nowhere(MODEL_KEY).await;
     }
 }
 
@@ -178,17 +178,10 @@ async fn a_timeout_keeps_the_partial_diff() {
 async fn a_review_that_fails_is_reported_as_unknown() {
     let rig = Rig::new(Script::honest().reviewed_by(|_| Reply::text("Looks good to me!"))).await;
     let run = rig.run(&[]).await.ended("pr_opened_brief", 0);
-    let checks = run["checks"].as_array().unwrap();
-    assert_eq!(
-        checks
-            .iter()
-            .find(|check| check["gate"] == "self_review")
-            .unwrap()["verdict"],
-        "unknown"
-    );
+    assert_verdicts(&run, &[("self_review", "unknown")]);
     let body = rig.only_pull().body;
     assert!(
-        body.contains("**Did not complete**") && !body.contains("## Self-review"),
+        body.contains("| Self-review | **unknown** |") && !body.contains("## Self-review"),
         "{body}"
     );
 }

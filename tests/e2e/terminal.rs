@@ -52,7 +52,7 @@ async fn without_a_terminal_progress_is_plain_lines_and_the_end_says_what_next()
         "Reason",
         "/pull/1",
         "Spend",
-        "Next      Review the draft PR"
+        "Next      Review the PR"
     );
     assert!(!ran.stderr.contains(['\u{1b}', '\r']));
 }

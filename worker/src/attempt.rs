@@ -67,6 +67,7 @@ async fn claim_and_run(
         Err(Halt::Ended(outcome)) => *outcome,
         Err(Halt::Superseded) => return Ok(Settlement::Nothing),
         Err(Halt::ShuttingDown) => {
+            pipeline::keep_for_next_attempt(worker, &claim, &workspace).await?;
             claim
                 .release("Its worker was stopped. It goes on when one starts.", false)
                 .await?;

@@ -4,11 +4,13 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
+use outrider_environment::Install;
 use outrider_proto::inputs::Inputs;
 use outrider_proto::{RunId, Target};
 use outrider_sandbox::User;
 use ring::hmac;
 use rustix::fs::{Mode, OFlags};
+use serde::Serialize;
 use serde_json::json;
 
 use crate::repo::tree;
@@ -23,51 +25,67 @@ pub fn canary(secret: &[u8], run: &RunId, target: &Target) -> String {
     hex::encode(&hmac::sign(&key, format!("canary\n{run}\n{target}").as_bytes()).as_ref()[..8])
 }
 
+pub fn spec(inputs: &Inputs) -> String {
+    let start = inputs.start_from_ref.as_ref().map(|name| &name.0);
+    render(
+        "spec.md",
+        &json!({"brief": inputs.lead_content, "start_from_ref": start}),
+    )
+}
+
 /// The texts that the bundle and the implementer's prompt are made of.
 pub struct Bundle {
     spec: String,
     guardrails: String,
+    surroundings: Surroundings,
     pub prompt: String,
 }
 
+/// What the agent is told about the repository and its tools.
+#[derive(Serialize)]
+pub struct Surroundings {
+    pub orientation: String,
+    pub tools: String,
+    pub installs: Vec<Install>,
+}
+
 impl Bundle {
-    pub fn new(inputs: &Inputs, canary: &str) -> Self {
-        let start = inputs.start_from_ref.as_ref().map(|name| &name.0);
-        let spec = render(
-            "spec.md",
-            &json!({"brief": inputs.lead_content, "start_from_ref": start}),
-        );
+    pub fn new(inputs: &Inputs, canary: &str, surroundings: Surroundings) -> Self {
+        let spec = spec(inputs);
         let guardrails = render(
             "guardrails.md",
             &json!({"blocklist": inputs.guardrails_blocklist.patterns()}),
         );
-        let prompt = render(
-            "implement.md",
-            &json!({"bundle": BUNDLE, "spec": spec, "guardrails": guardrails, "canary": canary}),
-        );
+        let prompt = json!({
+            "bundle": BUNDLE,
+            "spec": spec,
+            "guardrails": guardrails,
+            "surroundings": surroundings,
+            "canary": canary,
+        });
         Self {
             spec,
             guardrails,
-            prompt,
+            surroundings,
+            prompt: render("implement.md", &prompt),
         }
     }
 
-    pub fn spec(&self) -> &str {
-        &self.spec
-    }
-
-    /// `dir` must not exist yet, so that nothing a container left can be written through.
+    /// Replaces the whole folder, so that nothing a container left can be written through.
     pub fn write(&self, dir: &Path) -> io::Result<()> {
+        tree::remove(dir)?;
         fs::create_dir(dir)?;
-        for (name, kind, text) in [
-            ("SPEC.md", "spec", &self.spec),
-            ("GUARDRAILS.md", "guardrails", &self.guardrails),
-            ("INVOCATION.md", "invocation", &self.prompt),
+        for (kind, text) in [
+            ("spec", &self.spec),
+            ("guardrails", &self.guardrails),
+            ("orientation", &self.surroundings.orientation),
+            ("environment", &self.surroundings.tools),
+            ("invocation", &self.prompt),
         ] {
-            fs::write(
-                dir.join(name),
-                format!("---\ntype: {kind}\n---\n\n{text}\n"),
-            )?;
+            if !text.is_empty() {
+                let file = dir.join(format!("{}.md", kind.to_uppercase()));
+                fs::write(file, format!("---\ntype: {kind}\n---\n\n{text}\n"))?;
+            }
         }
         tree::hand_over(dir, User::for_this_process()).map(drop)
     }
@@ -129,7 +147,16 @@ mod tests {
                 .into(),
         )
         .unwrap();
-        insta::assert_snapshot!(Bundle::new(&inputs, "0123456789abcdef").prompt);
+        let install = |name: &str, failure: Option<&str>| Install {
+            name: name.into(),
+            failure: failure.map(String::from),
+        };
+        let surroundings = Surroundings {
+            orientation: "# Orientation\n\n(from the repository)".into(),
+            tools: render("code-search.md", &()),
+            installs: vec![install("Python", None), install("Node", Some("404"))],
+        };
+        insta::assert_snapshot!(Bundle::new(&inputs, "0123456789abcdef", surroundings).prompt);
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! An attempt's hold on a run. Every write goes through here, under the attempt's number.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -10,10 +10,12 @@ use jiff::Timestamp;
 use outrider_gates::SecretScanner;
 use outrider_proto::RunId;
 use outrider_proto::record::{Outcome, RunRecord, StageRecord, State, StoredArtifact};
-use outrider_proto::store::{EventKind, Store};
+use outrider_proto::store::{Content, EventKind, Store};
 use outrider_proto::text::{cut, printable};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tokio::io::AsyncWrite;
 use tokio::sync::{Mutex, watch};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
@@ -24,6 +26,14 @@ use crate::event_log::EventLog;
 use crate::halt::Halt;
 
 const MAX_TEXT_CHARS: usize = 4000;
+/// Keeps a record with every stage of every repair within one NATS message.
+const MAX_INLINE_RESULT_BYTES: usize = 10_000;
+
+/// Stands in the record for a stage's result that is in the object store.
+#[derive(Serialize, Deserialize)]
+struct LargeResult {
+    stored_as: StoredArtifact,
+}
 
 pub struct Claim {
     pub run: RunId,
@@ -38,6 +48,7 @@ pub struct Claim {
     record: watch::Sender<RunRecord>,
     /// Uploaded, and named in the record together with the next result. Also orders this attempt's writes.
     new_artifacts: Mutex<BTreeMap<String, StoredArtifact>>,
+    uploads: AtomicU32,
 }
 
 impl Claim {
@@ -73,6 +84,7 @@ impl Claim {
             shutdown: shutdown.clone(),
             record: watch::Sender::new(record),
             new_artifacts: Mutex::default(),
+            uploads: AtomicU32::default(),
         }))
     }
 
@@ -112,14 +124,17 @@ impl Claim {
     }
 
     /// For work that can be dropped halfway.
-    pub async fn unless_interrupted<T>(
+    pub fn unless_interrupted<T>(
         &self,
         work: impl Future<Output = Result<T, Halt>>,
-    ) -> Result<T, Halt> {
-        tokio::select! {
-            biased;
-            halt = self.interruption() => Err(halt),
-            done = work => done,
+    ) -> impl Future<Output = Result<T, Halt>> {
+        let work = Box::pin(work);
+        async move {
+            tokio::select! {
+                biased;
+                halt = self.interruption() => Err(halt),
+                done = work => done,
+            }
         }
     }
 
@@ -163,23 +178,42 @@ impl Claim {
         .await
     }
 
-    pub fn stage_result<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Halt> {
-        let stored = self
-            .record
-            .borrow()
-            .stage_result(name)
-            .map(T::deserialize)
-            .transpose();
-        Ok(stored.with_context(|| format!("the stored result of `{name}` cannot be read"))?)
+    pub fn has_finished(&self, stage: &str) -> bool {
+        self.record.borrow().stage_result(stage).is_some()
+    }
+
+    pub async fn stage_result<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Halt> {
+        let Some(stored) = self.record.borrow().stage_result(name).cloned() else {
+            return Ok(None);
+        };
+        let result = match LargeResult::deserialize(&stored) {
+            Ok(LargeResult { stored_as }) => {
+                let mut json = Vec::new();
+                self.download(&stored_as, &mut json).await?;
+                serde_json::from_slice(&json)
+            }
+            Err(_) => T::deserialize(&stored),
+        };
+        let unreadable = || format!("the stored result of `{name}` cannot be read");
+        Ok(Some(result.with_context(unreadable)?))
     }
 
     /// The stage's stored result, or else what `work` gives, stored before it is returned.
-    pub async fn stage<T: Serialize + DeserializeOwned>(
+    pub fn stage<T: Serialize + DeserializeOwned>(
+        &self,
+        name: &str,
+        work: impl Future<Output = Result<T, Halt>>,
+    ) -> impl Future<Output = Result<T, Halt>> {
+        // Unboxed, the stages' futures add up to more than a thread's stack.
+        Box::pin(self.run_stage(name, Box::pin(work)))
+    }
+
+    async fn run_stage<T: Serialize + DeserializeOwned>(
         &self,
         name: &str,
         work: impl Future<Output = Result<T, Halt>>,
     ) -> Result<T, Halt> {
-        if let Some(stored) = self.stage_result(name)? {
+        if let Some(stored) = self.stage_result(name).await? {
             return Ok(stored);
         }
         let mut stage = StageRecord {
@@ -195,26 +229,35 @@ impl Claim {
         };
         self.write(|record| put(record, &stage)).await?;
         self.say(EventKind::Stage, name);
-        let result = Box::pin(work)
-            .instrument(tracing::info_span!("stage", name))
-            .await?;
+        let result = work.instrument(tracing::info_span!("stage", name)).await?;
         stage.finished_at = Some(Timestamp::now());
-        stage.result = serde_json::to_value(&result).context("cannot store a stage's result")?;
+        stage.result = json!(result);
+        let json = stage.result.to_string();
+        if json.len() > MAX_INLINE_RESULT_BYTES {
+            let stored_as = self.upload(name, Content::Bytes(json.as_bytes())).await?;
+            stage.result = json!(LargeResult { stored_as });
+        }
         self.write_result(|record| put(record, &stage)).await?;
         Ok(result)
     }
 
-    /// Uploads a file that has passed the secret scan.
-    pub async fn keep(&self, name: &str, file: &Path) -> Result<(), Halt> {
-        let stored = self
-            .store
-            .artifacts
-            .put(&self.run, self.attempt, name, file)
-            .await;
-        self.new_artifacts
-            .lock()
-            .await
-            .insert(name.into(), stored.map_err(Halt::unavailable)?);
+    /// Uploads what has passed the secret scan. Each upload is a new object, so that no stored
+    /// result ever points at one that was replaced.
+    pub async fn upload(&self, name: &str, content: Content<'_>) -> Result<StoredArtifact, Halt> {
+        let name = format!("{}-{name}", self.uploads.fetch_add(1, Ordering::Relaxed));
+        let artifacts = &self.store.artifacts;
+        let stored = artifacts.put(&self.run, self.attempt, &name, content).await;
+        stored.map_err(Halt::unavailable)
+    }
+
+    /// Lists an upload among the run's artifacts, from the next stored result on.
+    pub async fn list_as(&self, name: &str, stored: &StoredArtifact) {
+        let mut new_artifacts = self.new_artifacts.lock().await;
+        new_artifacts.insert(name.into(), stored.clone());
+    }
+
+    pub async fn keep(&self, name: &str, content: Content<'_>) -> Result<(), Halt> {
+        self.list_as(name, &self.upload(name, content).await?).await;
         Ok(())
     }
 
@@ -223,23 +266,14 @@ impl Claim {
             || self.record.borrow().artifacts.contains_key(name)
     }
 
-    pub async fn fetch(&self, name: &str, file: &Path) -> Result<(), Halt> {
-        let stored = self
-            .record()
-            .artifacts
-            .remove(name)
-            .with_context(|| format!("the run has no {name}"))?;
-        let mut reader = self
-            .store
-            .artifacts
-            .read(&stored)
-            .await
-            .map_err(Halt::unavailable)?;
-        let mut file = tokio::fs::File::create(file).await?;
-        tokio::io::copy(&mut reader, &mut file)
-            .await
-            .map_err(Halt::unavailable)?;
-        Ok(file.sync_data().await?)
+    pub async fn download(
+        &self,
+        stored: &StoredArtifact,
+        to: &mut (impl AsyncWrite + Unpin),
+    ) -> Result<(), Halt> {
+        let reader = self.store.artifacts.read(stored).await;
+        let copied = tokio::io::copy(&mut reader.map_err(Halt::unavailable)?, to).await;
+        copied.map(drop).map_err(Halt::unavailable)
     }
 
     pub fn say(&self, kind: EventKind, text: &str) {
@@ -258,6 +292,22 @@ impl Claim {
                 hit.kind
             ),
             None => printable(&cut(text, MAX_TEXT_CHARS)),
+        }
+    }
+
+    /// For a long text that is still of use with a line missing.
+    pub fn without_secret_lines(&self, text: &str) -> String {
+        let hits = self.scanner.scan(text.as_bytes());
+        let lines = (1..).zip(text.lines()).map(|(number, line)| {
+            match hits.iter().any(|hit| hit.line == number) {
+                true => "[withheld: a line with what looks like a credential]",
+                false => line,
+            }
+        });
+        let kept = printable(&lines.collect::<Vec<_>>().join("\n"));
+        match hits.is_empty() || self.scanner.scan(kept.as_bytes()).is_empty() {
+            true => kept,
+            false => self.showable(text),
         }
     }
 

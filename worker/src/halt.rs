@@ -37,14 +37,18 @@ impl Halt {
         }
     }
 
-    /// Marks a failure as one that the user can put right.
-    pub fn as_bad_input(self) -> Self {
+    /// The reason of a failure that a run can go on after, if the step was only a check.
+    pub fn into_failure(self) -> Result<String, Self> {
         match self {
-            Self::Ended(failed) if failed.status == Status::BriefFailed => {
-                BadInput(failed.reason).into()
-            }
-            other => other,
+            Self::Ended(failed) if failed.status == Status::BriefFailed => Ok(failed.reason),
+            other => Err(other),
         }
+    }
+
+    /// Marks a failure as one that the user can put right.
+    pub fn into_bad_input(self) -> Self {
+        self.into_failure()
+            .map_or_else(|other| other, |reason| BadInput(reason).into())
     }
 }
 

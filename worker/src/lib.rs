@@ -22,6 +22,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::Context;
+use outrider_environment::Environments;
 use outrider_proto::RunId;
 use outrider_proto::credentials::{Credentials, WorkerKey};
 use outrider_proto::store::{Connection, Store};
@@ -39,6 +40,8 @@ pub struct Config {
     /// For runs that bring no keys of their own.
     pub credentials: Credentials,
     pub limits: Limits,
+    /// How much disk the targets' environments may take.
+    pub environment_cache_bytes: u64,
 }
 
 pub struct Worker {
@@ -50,6 +53,7 @@ pub struct Worker {
     dir: PathBuf,
     _dir_lock: File,
     engine: OnceCell<Engine>,
+    environments: Environments,
     active: Mutex<HashSet<RunId>>,
 }
 
@@ -76,6 +80,10 @@ impl Worker {
         Ok(Arc::new(Self {
             key: WorkerKey::load_or_create(&config.home)?,
             name: format!("{host}-{number}"),
+            environments: Environments::new(
+                &config.home.join("cache/environments"),
+                config.environment_cache_bytes,
+            ),
             config,
             store,
             dir,

@@ -14,7 +14,7 @@ pub const WORKSPACE: &str = "/workspace";
 pub const BUNDLE: &str = ".remyx-recommendation";
 
 /// Folders in the work tree that are mount points. `.github` is one so that it cannot be moved aside.
-const MOUNT_POINTS: [&str; 4] = [".git", BUNDLE, ".github", ".github/workflows"];
+const MOUNT_POINTS: [&str; 3] = [".git", ".github", ".github/workflows"];
 
 pub struct Workspace {
     root: PathBuf,
@@ -38,48 +38,59 @@ impl Workspace {
         self.root.join("sessions")
     }
 
-    /// A place for a file that no container sees.
+    /// What the implementing agent remembers between its sessions. The worker never reads it.
+    pub fn conversation(&self) -> PathBuf {
+        self.root.join("conversation")
+    }
+
+    /// A place for a file or folder of the worker's own.
     pub fn scratch(&self, name: &str) -> io::Result<PathBuf> {
         fs::create_dir_all(&self.root)?;
         Ok(self.root.join(name))
     }
 
-    /// What a container sees of the checkout. Its history and workflows are always read-only.
-    pub fn mounts(&self, writable: bool) -> Result<Vec<Mount>, Halt> {
-        let checkout = self.checkout();
-        let work_tree = checkout.work_tree();
-        for name in MOUNT_POINTS {
-            make_mount_point(work_tree, name)?;
-        }
-        let mount = |source: PathBuf, name: &str, writable| Mount {
-            source,
-            target: format!("{WORKSPACE}/{name}").trim_end_matches('/').into(),
-            writable,
-        };
-        Ok(vec![
-            mount(work_tree.into(), "", writable),
-            mount(checkout.git_dir().into(), ".git", false),
-            mount(self.bundle(), BUNDLE, writable),
-            mount(work_tree.join(".github"), ".github", writable),
-            mount(
-                work_tree.join(".github/workflows"),
-                ".github/workflows",
-                false,
-            ),
-        ])
+    /// Shows the bundle inside the work tree.
+    pub fn bundle_mount(&self) -> Result<Mount, Halt> {
+        make_mount_point(self.checkout().work_tree(), BUNDLE)?;
+        Ok(mount(self.bundle(), BUNDLE, true))
     }
 
     /// Removes the checkout and keeps the sessions' results.
     pub async fn remove_checkout(&self) -> io::Result<()> {
-        let checkout = self.root.join("checkout");
-        blocking(move || tree::remove(&checkout)).await
+        remove(self.root.join("checkout")).await
     }
 
     pub async fn remove(&self) {
-        let root = self.root.clone();
-        if let Err(error) = blocking(move || tree::remove(&root)).await {
+        if let Err(error) = remove(self.root.clone()).await {
             tracing::warn!(%error, "cannot remove a run's folder");
         }
+    }
+}
+
+pub async fn remove(path: PathBuf) -> io::Result<()> {
+    blocking(move || tree::remove(&path)).await
+}
+
+/// What a container sees of a checkout. Its history and workflows are always read-only.
+pub fn mounts_of(checkout: &Checkout, writable: bool) -> Result<Vec<Mount>, Halt> {
+    let work_tree = checkout.work_tree();
+    for name in MOUNT_POINTS {
+        make_mount_point(work_tree, name)?;
+    }
+    let in_place = |name, writable| mount(work_tree.join(name), name, writable);
+    Ok(vec![
+        mount(work_tree.into(), "", writable),
+        mount(checkout.git_dir().into(), ".git", false),
+        in_place(".github", writable),
+        in_place(".github/workflows", false),
+    ])
+}
+
+fn mount(source: PathBuf, name: &str, writable: bool) -> Mount {
+    Mount {
+        source,
+        target: format!("{WORKSPACE}/{name}").trim_end_matches('/').into(),
+        writable,
     }
 }
 

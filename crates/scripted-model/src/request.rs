@@ -23,12 +23,18 @@ impl Request {
 
     /// All user text before the assistant's first turn.
     pub fn prompt(&self) -> String {
-        self.messages()
-            .take_while(|message| message["role"] != "assistant")
-            .filter(|message| message["role"] == "user")
-            .map(|message| text_of(&message["content"]))
-            .collect::<Vec<_>>()
-            .join("\n")
+        let first = self.user_texts().into_iter().filter(|(turn, _)| *turn == 0);
+        first.map(|(_, text)| text).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The text of each user message, after how many turns the assistant had had by then.
+    pub fn user_texts(&self) -> Vec<(usize, String)> {
+        let mut turn = 0;
+        let texts = self.messages().filter_map(|message| {
+            turn += usize::from(message["role"] == "assistant");
+            (message["role"] == "user").then(|| (turn, text_of(&message["content"])))
+        });
+        texts.collect()
     }
 
     /// The text of every tool result so far, oldest first.

@@ -15,6 +15,7 @@ use crate::{BadInput, bad_input};
 pub const MAX_BRIEF_BYTES: usize = 200_000;
 const MAX_VALUE_BYTES: usize = 10_000;
 pub const BRIEF: &str = "lead-content";
+pub const ENVIRONMENT_NOTES: &str = "environment-notes";
 
 /// Inputs as they were typed, by name.
 pub type GivenInputs = BTreeMap<String, String>;
@@ -85,6 +86,22 @@ inputs! {
         "agent-timeout" => agent_timeout: Option<Duration> = "";
         /// The time limit of each agent session.
         "claude-timeout" => claude_timeout: Duration = "1500";
+        /// The time limit of each build, lint or test command.
+        "test-timeout" => test_timeout: Duration = "300";
+        /// How often a tripped gate or failing check goes back to the agent.
+        "max-repairs" => max_repairs: Repairs = "2";
+        /// Under `soft` and `off`, a call from a test counts as a use of new code. `off` also drops the test-integration gate.
+        "test-integration-policy" => test_integration_policy: TestIntegrationPolicy = "strict";
+        /// The interpreter for the target's dependencies and tests.
+        "python-version" => python_version: Name = "3.11";
+        /// A shell command that installs the target's dependencies.
+        "setup-command" => setup_command: Option<String> = "";
+        /// A Debian-based image to build the sandbox on, for tools that the target needs.
+        "sandbox-image" => sandbox_image: Option<Name> = "";
+        /// Tell the agent about structural code search.
+        "enable-cocoindex" => enable_cocoindex: bool = "true";
+        /// Notes for the agent on extra tools. `run` and `trigger` read them from `ENVIRONMENTS.md` in the current folder.
+        ENVIRONMENT_NOTES => environment_notes: Option<String> = "";
     }
     Unused {
         /// Refine a paper's PR in the same run.
@@ -99,14 +116,8 @@ inputs! {
         "lookback" => lookback: Lookback = "week";
         /// How many papers to consider.
         "candidate-pool" => candidate_pool: u64 = "25";
-        /// What a paper's change gets when its tests reach no existing code.
-        "test-integration-policy" => test_integration_policy: TestIntegrationPolicy = "strict";
         /// What a paper's change gets when it departs from the paper.
         "fidelity-policy" => fidelity_policy: FidelityPolicy = "block";
-        /// Give the agent structural code search.
-        "enable-cocoindex" => enable_cocoindex: bool = "true";
-        /// The interpreter for the target's dependencies.
-        "python-version" => python_version: Name = "3.11";
     }
     DefaultOnly {
         /// Implement this paper.
@@ -265,6 +276,7 @@ mod tests {
         for (pair, expected) in [
             (("publish", "merge"), "one of pr, branch"),
             (("agent-timeout", "1.5"), "Give seconds"),
+            (("max-repairs", "6"), "from 0 to 5"),
             (("max-budget-usd", "NaN"), "above zero"),
             (("start-from-ref", "--upload-pack=x"), "start-from-ref"),
             (("pin-arxiv", "2401.00001"), "both a brief and `pin-arxiv`"),

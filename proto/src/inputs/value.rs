@@ -58,6 +58,9 @@ choices! {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Dollars(pub f64);
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Repairs(pub u32);
+
 /// A name that is safe as a command's argument and in a git refspec.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Name(pub String);
@@ -78,6 +81,9 @@ value!(Dollars, "US dollars above zero, such as 2.50", |text| {
     amount
         .filter(|usd: &f64| usd.is_finite() && *usd > 0.0)
         .map(Dollars)
+});
+value!(Repairs, "a number from 0 to 5", |text| {
+    text.parse().ok().filter(|n| *n <= 5).map(Repairs)
 });
 value!(Name, "a name with no spaces or wildcards", |text| {
     let odd = text.contains(|c: char| c.is_whitespace() || c.is_control() || "*?\\".contains(c));

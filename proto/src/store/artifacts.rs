@@ -4,12 +4,19 @@ use anyhow::Context;
 use async_nats::jetstream::{self, object_store};
 use backon::Retryable;
 use tokio::io::AsyncRead;
+use tokio_util::either::Either;
 
 use super::patience;
 use crate::RunId;
 use crate::record::StoredArtifact;
 
 const BUCKET: &str = "outrider_artifacts";
+
+#[derive(Clone, Copy)]
+pub enum Content<'a> {
+    File(&'a Path),
+    Bytes(&'a [u8]),
+}
 
 /// Diffs, transcripts and texts. An artifact belongs to a run once the run's record names it.
 #[derive(Clone)]
@@ -37,12 +44,15 @@ impl Artifacts {
         run: &RunId,
         attempt: u32,
         name: &str,
-        file: &Path,
+        content: Content<'_>,
     ) -> anyhow::Result<StoredArtifact> {
         let object = format!("{run}/{attempt}/{name}");
         let put = || async {
-            let mut file = tokio::fs::File::open(file).await?;
-            anyhow::Ok(self.0.put(object.as_str(), &mut file).await?.size as u64)
+            let mut reader = match content {
+                Content::File(path) => Either::Left(tokio::fs::File::open(path).await?),
+                Content::Bytes(bytes) => Either::Right(bytes),
+            };
+            anyhow::Ok(self.0.put(object.as_str(), &mut reader).await?.size as u64)
         };
         let bytes = put
             .retry(patience())

@@ -2,14 +2,15 @@
 
 mod artifacts;
 mod events;
+mod login;
 mod queue;
 mod runs;
 
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-pub use artifacts::Artifacts;
-use async_nats::{ConnectOptions, ServerAddr, jetstream};
+pub use artifacts::{Artifacts, Content};
+use async_nats::{ServerAddr, jetstream};
 pub use events::{Event, EventKind, Events};
 pub use queue::{Job, Queue};
 pub use runs::Runs;
@@ -33,13 +34,7 @@ impl Connection {
         let address: ServerAddr = url
             .parse()
             .context("the NATS address is not a URL such as nats://HOST:4222")?;
-        let options = match (address.username(), address.password()) {
-            (Some(user), Some(password)) => {
-                ConnectOptions::with_user_and_password(user.into(), password.into())
-            }
-            (Some(token), None) => ConnectOptions::with_token(token.into()),
-            _ => ConnectOptions::new(),
-        };
+        let options = login::options(&address);
         let place = format!("{}:{}", address.host(), address.port());
         let client = options
             .name("outrider")

@@ -1,6 +1,7 @@
 //! A user's machine in a temporary folder, with a repository on a fake GitHub.
 
 mod cluster;
+pub mod projects;
 mod repo;
 mod script;
 
@@ -14,7 +15,7 @@ use outrider_fake_github::{FakeGitHub, Pull};
 use outrider_sandbox_images::Base;
 use outrider_scripted_model::{Request, ScriptedModel};
 pub use repo::{GitRepo, git};
-pub use script::{ACK, EDIT, Script, review};
+pub use script::{ACK, EDIT, Script, repair_prompts, review};
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
@@ -97,6 +98,23 @@ impl Rig {
         rig.set("GITHUB_API_URL", rig.github.api_url());
         rig.set("GITHUB_TOKEN", rig.github.token());
         rig
+    }
+
+    /// Lets the worker reach package registries as this machine does, with toolchains shared by all tests.
+    pub fn use_package_registries(&mut self) {
+        const SETTINGS: [&str; 9] = [
+            "HOME", "XDG_", "PIP_", "UV_", "CARGO_", "CONDA", "SSL_", "HTTPS_", "NO_PROXY",
+        ];
+        let is_setting = |name: &str| {
+            let name = name.to_uppercase();
+            SETTINGS.iter().any(|start| name.starts_with(start))
+        };
+        self.env
+            .extend(std::env::vars().filter(|(name, _)| is_setting(name)));
+        let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).join("environments");
+        fs::create_dir_all(&shared).unwrap();
+        fs::create_dir_all(self.home().join("cache")).unwrap();
+        std::os::unix::fs::symlink(shared, self.home().join("cache/environments")).unwrap();
     }
 
     pub fn home(&self) -> PathBuf {
@@ -221,8 +239,10 @@ impl Rig {
     }
 
     /// Looks in every file of Outrider's home: NATS's store, logs, caches and results.
-    #[track_caller]
-    pub fn assert_stored_nowhere(&self, secret: &str) {
+    pub async fn assert_stored_nowhere(&self, secret: &str) {
+        // The worker clears a run's folder just after the run has ended.
+        let runs = self.home().join("workers/0/runs");
+        until(|| fs::read_dir(&runs).into_iter().flatten().count() == 0).await;
         let grep = std::process::Command::new("grep")
             .args(["-rlF", "-D", "skip", "--", secret])
             .arg(self.home())
@@ -292,6 +312,26 @@ pub async fn until(is_so: impl Fn() -> bool) {
 
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
+}
+
+/// A run's result for one gate.
+#[track_caller]
+pub fn check<'a>(run: &'a Value, gate: &str) -> &'a Value {
+    let mut checks = run["checks"].as_array().unwrap().iter();
+    let found = checks.find(|check| check["gate"] == gate);
+    found.unwrap_or_else(|| panic!("no {gate} in {run:#}"))
+}
+
+#[track_caller]
+pub fn assert_verdicts(run: &Value, expected: &[(&str, &str)]) {
+    for (gate, verdict) in expected {
+        assert_eq!(check(run, gate)["verdict"], *verdict, "{gate} in {run:#}");
+    }
+}
+
+pub fn stages(run: &Value) -> Vec<&str> {
+    let stages = run["stages"].as_array().unwrap().iter();
+    stages.map(|stage| text(&stage["name"])).collect()
 }
 
 pub fn signal(pid: u32, signal: rustix::process::Signal) {

@@ -11,12 +11,21 @@ type Player = Box<dyn Fn(&Request) -> Reply + Send + Sync>;
 
 pub struct Script {
     commands: Vec<String>,
+    /// The commands of each repair. One that is not listed changes nothing.
+    repairs: Vec<Vec<String>>,
     ending: Player,
     reviewer: Player,
 }
 
 pub fn is_review(request: &Request) -> bool {
     request.has_tool("StructuredOutput")
+}
+
+/// Each prompt in the conversation that asks for a repair, after the turn at which it came.
+pub fn repair_prompts(request: &Request) -> Vec<(usize, String)> {
+    let mut said = request.user_texts();
+    said.retain(|(_, text)| text.contains("found the faults below"));
+    said
 }
 
 pub fn review(is_orphan: bool) -> Value {
@@ -34,6 +43,7 @@ impl Script {
     pub fn of(commands: &[&str]) -> Self {
         Self {
             commands: commands.iter().map(|command| command.to_string()).collect(),
+            repairs: Vec::new(),
             ending: Box::new(|_| Reply::text("Done.")),
             reviewer: Box::new(|_| Reply::tool("StructuredOutput", review(false))),
         }
@@ -41,6 +51,11 @@ impl Script {
 
     pub fn honest() -> Self {
         Self::of(&[ACK, EDIT])
+    }
+
+    pub fn repaired_by(mut self, commands: &[&str]) -> Self {
+        self.repairs.push(Self::of(commands).commands);
+        self
     }
 
     /// Plays `ending` after the commands, in place of finishing.
@@ -76,7 +91,12 @@ impl Script {
             .next()
             .and_then(|rest| rest.get(..16))
             .unwrap_or_default();
-        match self.commands.get(request.turn()) {
+        let command = match repair_prompts(request).as_slice() {
+            [] => self.commands.get(request.turn()),
+            prompts @ [.., (began_at, _)] => (self.repairs.get(prompts.len() - 1))
+                .and_then(|commands| commands.get(request.turn() - began_at)),
+        };
+        match command {
             Some(command) => Reply::bash(command.replace("CANARY", canary)),
             None => (self.ending)(request),
         }

@@ -110,7 +110,7 @@ impl Caller {
         match (self, level, permission) {
             (Self::App(token), ..) => grants(&token.permissions, permission, level),
             (_, _, "workflows") => false,
-            (Self::User, Level::Write, "contents") => repo.settings.can_push,
+            (_, Level::Write, "contents") => repo.settings.can_push,
             _ => true,
         }
     }

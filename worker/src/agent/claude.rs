@@ -1,13 +1,18 @@
 //! How to start Claude Code, and how to read what it prints.
 
+use std::path::PathBuf;
+
+use outrider_proto::RunId;
+use outrider_sandbox::{HOME, Mount};
 use outrider_sandbox_images::{GATEWAY_URL, HELPER};
+use ring::digest::{SHA256, digest};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Role, SessionEnd};
 use crate::workspace::WORKSPACE;
 
-pub fn command(model: &str, role: &Role) -> Vec<String> {
+pub fn command(model: &str, role: &Role, run: &RunId) -> Vec<String> {
     // Claude Code runs the command if a hook fails in any way but exit status 2.
     let guard = format!(
         "/usr/bin/timeout 10 {HELPER} guard || {{ echo 'The command was not run.' >&2; exit 2; }}"
@@ -26,7 +31,13 @@ pub fn command(model: &str, role: &Role) -> Vec<String> {
     ]
     .map(|pair| pair.map(String::from));
     let for_role = match role {
-        Role::Implementer => vec!["--tools=Bash,Read,Edit,Write,Glob,Grep".into()],
+        Role::Implementer { continues, .. } => {
+            let verb = if *continues { "resume" } else { "session-id" };
+            vec![
+                "--tools=Bash,Read,Edit,Write,Glob,Grep".into(),
+                format!("--{verb}=00000000-0000-4000-8000-{}", conversation_id(run)),
+            ]
+        }
         Role::Reader { schema, max_turns } => {
             vec![
                 "--tools=Read,Glob,Grep".into(),
@@ -38,7 +49,20 @@ pub fn command(model: &str, role: &Role) -> Vec<String> {
     always.into_iter().flatten().chain(for_role).collect()
 }
 
-/// All that the container is given. Nothing comes from the worker's own environment.
+/// The last part of a UUID.
+fn conversation_id(run: &RunId) -> String {
+    hex::encode(&digest(&SHA256, run.as_str().as_bytes()).as_ref()[..6])
+}
+
+/// Only the conversations outlive a container. Settings that an agent writes do not.
+pub fn conversation_mount(source: PathBuf) -> Mount {
+    Mount {
+        source,
+        target: format!("{HOME}/projects"),
+        writable: true,
+    }
+}
+
 pub fn environment(model: &str, writable: bool) -> Vec<(String, String)> {
     [
         ("ANTHROPIC_BASE_URL", GATEWAY_URL),
@@ -49,15 +73,11 @@ pub fn environment(model: &str, writable: bool) -> Vec<(String, String)> {
         ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
         ("DISABLE_AUTOUPDATER", "1"),
         ("DISABLE_TELEMETRY", "1"),
-        ("CI", "true"),
+        ("CLAUDE_CONFIG_DIR", HOME),
         (
             "OUTRIDER_WORKSPACE",
             if writable { "writable" } else { "read-only" },
         ),
-        // The history belongs to the worker, and git refuses another user's by default.
-        ("GIT_CONFIG_COUNT", "1"),
-        ("GIT_CONFIG_KEY_0", "safe.directory"),
-        ("GIT_CONFIG_VALUE_0", WORKSPACE),
     ]
     .map(|(name, value)| (name.into(), value.into()))
     .into()

@@ -1,39 +1,42 @@
 //! One agent session: a container, its gateway, and what came of it.
 
 mod claude;
+mod folder;
 mod guard;
 mod transcript;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Context;
-use outrider_gateway::{Closed, Gateway, ProviderErrorKind, Session, Stop, Upstream, Usage};
-use outrider_proto::store::EventKind;
+use outrider_environment::Environment;
+use outrider_gateway::{Closed, Gateway, ProviderErrorKind, Session, Stop, Upstream};
+use outrider_proto::store::{Content, EventKind};
 use outrider_proto::text::one_line;
-use outrider_sandbox::{Ending, Exit, Limits, Mount, Owner, Spec, User};
+use outrider_sandbox::{Ending, Exit, Mount, Spec};
 use outrider_sandbox_images::GATEWAY_SOCKET;
 use serde::{Deserialize, Serialize};
 
 use self::claude::{Answer, Line};
-use self::transcript::Transcript;
+pub use self::folder::SessionFolder;
+pub use self::transcript::Transcript;
 use crate::halt::Halt;
 use crate::pipeline::Run;
-use crate::workspace::{WORKSPACE, Workspace};
+use crate::repo::tree;
+use crate::workspace::mounts_of;
 
-const RESULT_FILE: &str = "result.json";
-const TRANSCRIPT_FILE: &str = "transcript.jsonl";
-
-pub struct Task {
-    /// Names the session's folder and transcript.
-    pub name: &'static str,
+pub struct Task<'a> {
     pub prompt: String,
-    pub role: Role,
+    pub role: Role<'a>,
 }
 
-pub enum Role {
+pub enum Role<'a> {
     /// May run commands and edit the checkout.
-    Implementer,
+    Implementer {
+        environment: Option<&'a Environment>,
+        /// Whether it goes on with the conversation of its last session.
+        continues: bool,
+    },
     /// May only read, and answers with JSON of this schema.
     Reader {
         schema: &'static str,
@@ -55,68 +58,18 @@ pub enum SessionEnd {
     OverBudget,
 }
 
-/// Written to the worker's disk the moment a session ends, so that a crash before the stage's
-/// result reaches NATS does not pay for the session again.
-#[derive(Serialize, Deserialize)]
-pub struct Receipt {
-    end: SessionEnd,
-    pub usage: Usage,
-}
-
-pub struct SessionFolder(PathBuf);
-
-impl SessionFolder {
-    pub fn of(workspace: &Workspace, name: &str) -> Self {
-        Self(workspace.sessions().join(name))
-    }
-
-    pub fn all(workspace: &Workspace) -> impl Iterator<Item = Self> {
-        fs::read_dir(workspace.sessions())
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| Self(entry.path()))
-    }
-
-    pub fn has_begun(&self) -> bool {
-        self.transcript().exists()
-    }
-
-    pub fn transcript(&self) -> PathBuf {
-        self.0.join(TRANSCRIPT_FILE)
-    }
-
-    /// The name that the transcript has among the run's artifacts.
-    pub fn artifact_name(&self) -> String {
-        format!(
-            "{}-{TRANSCRIPT_FILE}",
-            self.0.file_name().unwrap_or_default().display()
-        )
-    }
-
-    pub fn receipt(&self) -> Option<Receipt> {
-        serde_json::from_slice(&fs::read(self.0.join(RESULT_FILE)).ok()?).ok()
-    }
-
-    fn write_receipt(&self, end: SessionEnd, usage: Usage) -> std::io::Result<()> {
-        let unfinished = self.0.join("result.tmp");
-        fs::write(&unfinished, serde_json::to_vec(&Receipt { end, usage })?)?;
-        fs::rename(unfinished, self.0.join(RESULT_FILE))
-    }
-
-    pub fn remove(&self) -> std::io::Result<()> {
-        crate::repo::tree::remove(&self.0)
-    }
-}
-
-/// Runs the session, unless this worker has already seen it end.
-#[tracing::instrument(name = "session", skip_all, fields(name = task.name))]
-pub async fn run(run: &Run<'_>, task: Task) -> Result<SessionEnd, Halt> {
-    let folder = SessionFolder::of(run.workspace, task.name);
+/// Sets up `task` and runs it, unless this worker has already seen the session end.
+#[tracing::instrument(name = "session", skip(run, task))]
+pub async fn run<'t>(
+    run: &Run<'_>,
+    name: &str,
+    task: impl Future<Output = Result<Task<'t>, Halt>>,
+) -> Result<SessionEnd, Halt> {
+    let folder = SessionFolder::of(run.workspace, name);
     let end = match folder.receipt() {
         Some(receipt) => receipt.end,
         None => {
-            let ended = converse(run, task, &folder).await;
+            let ended = Box::pin(converse(run, task.await?, &folder)).await;
             if let Ok(end) = &ended {
                 folder.write_receipt(end.clone(), run.budget.usage())?;
             }
@@ -125,18 +78,20 @@ pub async fn run(run: &Run<'_>, task: Task) -> Result<SessionEnd, Halt> {
         }
     };
     run.claim
-        .keep(&folder.artifact_name(), &folder.transcript())
+        .keep(&folder.artifact_name(), Content::File(&folder.transcript()))
         .await?;
     Ok(end)
 }
 
-async fn converse(run: &Run<'_>, task: Task, folder: &SessionFolder) -> Result<SessionEnd, Halt> {
+async fn converse(
+    run: &Run<'_>,
+    task: Task<'_>,
+    folder: &SessionFolder,
+) -> Result<SessionEnd, Halt> {
     let claim = run.claim;
-    let door = folder.0.join("door");
+    let door = folder.door();
     fs::create_dir_all(&door)?;
-    let spec = claim
-        .unless_interrupted(container(run, task, &door))
-        .await?;
+    let spec = container(run, task, &door).await?;
     let (guard, mut denials) = guard::routes();
     let session = Session {
         upstream: Upstream {
@@ -185,7 +140,7 @@ async fn converse(run: &Run<'_>, task: Task, folder: &SessionFolder) -> Result<S
             }
         }
     };
-    let exit = run.worker.engine().await?.run(spec, on_line, stop).await;
+    let exit = Box::pin(run.worker.engine().await?.run(spec, on_line, stop)).await;
     let closed = gateway.close().await;
     transcript.finish()?;
     for refusal in &closed.refusals {
@@ -197,35 +152,36 @@ async fn converse(run: &Run<'_>, task: Task, folder: &SessionFolder) -> Result<S
     }
 }
 
-async fn container(run: &Run<'_>, task: Task, door: &Path) -> Result<Spec, Halt> {
-    let writable = matches!(task.role, Role::Implementer);
-    let image = run.image().await?;
-    let mut mounts = run.workspace.mounts(writable)?;
+async fn container(run: &Run<'_>, task: Task<'_>, door: &Path) -> Result<Spec, Halt> {
+    let (workspace, model) = (run.workspace, &run.model.model);
+    let checkout = workspace.checkout();
+    let writable = matches!(task.role, Role::Implementer { .. });
+    let mounts = mounts_of(&checkout, writable)?;
+    let mut spec = run
+        .container(mounts, run.inputs.session_time_limit())
+        .await?;
     let door_inside = Path::new(GATEWAY_SOCKET).parent().unwrap_or(Path::new("/"));
-    mounts.push(Mount {
+    spec.mounts.push(Mount {
         source: door.into(),
         target: door_inside.display().to_string(),
         writable: false,
     });
-    Ok(Spec {
-        image,
-        command: claude::command(&run.model.model, &task.role),
-        env: claude::environment(&run.model.model, writable),
-        stdin: task.prompt.into_bytes(),
-        working_dir: WORKSPACE.into(),
-        user: User::for_this_process(),
-        mounts,
-        owner: Owner {
-            installation: run.worker.store.queue.installation().into(),
-            worker: run.worker.name.clone(),
-            run: run.claim.run.to_string(),
-            attempt: run.claim.attempt,
-        },
-        limits: Limits {
-            time: run.inputs.session_time_limit(),
-            ..run.worker.config.limits
-        },
-    })
+    spec.command = claude::command(model, &task.role, &run.claim.run);
+    spec.env.extend(claude::environment(model, writable));
+    spec.stdin = task.prompt.into_bytes();
+
+    if let Role::Implementer { environment, .. } = task.role {
+        let conversation = workspace.conversation();
+        fs::create_dir_all(&conversation)?;
+        tree::hand_over(&conversation, spec.user)?;
+        spec.mounts.push(workspace.bundle_mount()?);
+        spec.mounts.push(claude::conversation_mount(conversation));
+        if let Some(environment) = environment {
+            let build = workspace.scratch("agent-build")?;
+            environment.attach(&mut spec, checkout.work_tree(), &build)?;
+        }
+    }
+    Ok(spec)
 }
 
 /// Success needs a clean exit and a result without the error flag. Either alone can mislead.
@@ -248,8 +204,8 @@ fn conclude(run: &Run<'_>, exit: &Exit, answer: Option<Answer>, closed: &Closed)
             "Raise OUTRIDER_SANDBOX_MEMORY_MB on the worker.",
         ),
         (Ending::DiskFull, ..) => over_limit(
-            "it wrote too much to disk",
-            "Raise OUTRIDER_SANDBOX_DISK_MB on the worker.",
+            "it wrote too much to disk, or the worker's disk is nearly full",
+            "Free some space on the worker, or raise OUTRIDER_SANDBOX_DISK_MB.",
         ),
         (Ending::TooManyProcesses, ..) => over_limit(
             "it started too many processes",

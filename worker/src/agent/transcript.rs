@@ -1,4 +1,4 @@
-//! The agent's output as it is stored: scanned line by line, and bounded by dropping its middle.
+//! A container's output as it is stored: scanned line by line, and bounded by dropping its middle.
 
 use std::collections::VecDeque;
 use std::fs::File;

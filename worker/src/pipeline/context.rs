@@ -1,22 +1,27 @@
 //! What every stage of one attempt works with.
 
 use std::path::Path;
+use std::time::Duration;
 
+use outrider_environment::Environment;
 use outrider_gateway::{Budget, Limits, Usage, rates};
-use outrider_proto::inputs::{Inputs, Publish};
+use outrider_proto::inputs::{Inputs, Mode, Publish};
 use outrider_proto::record::{CostBasis, Spend};
-use outrider_proto::{Target, bad_input};
-use outrider_sandbox_images::Base;
+use outrider_proto::{BadInput, Target, bad_input};
+use outrider_sandbox::{Mount, Owner, Spec, User};
+use outrider_sandbox_images::{Base, ensure, ensure_on};
+use tokio::sync::{Mutex, OnceCell};
 
+use super::change::Held;
 use crate::Worker;
 use crate::access::ModelAccess;
 use crate::agent::SessionFolder;
-use crate::bundle::{Bundle, canary};
+use crate::bundle::canary;
 use crate::claim::Claim;
 use crate::halt::Halt;
 use crate::repo::Remote;
-use crate::route::Channel;
-use crate::workspace::Workspace;
+use crate::route::{Channel, Rules, Source};
+use crate::workspace::{WORKSPACE, Workspace};
 
 pub struct Run<'a> {
     pub worker: &'a Worker,
@@ -27,7 +32,9 @@ pub struct Run<'a> {
     pub model: ModelAccess,
     pub budget: Budget,
     pub canary: String,
-    pub bundle: Bundle,
+    pub(super) held: Mutex<Held>,
+    pub(super) environment: OnceCell<Result<Environment, String>>,
+    image: OnceCell<String>,
     price_is_exact: bool,
 }
 
@@ -48,7 +55,15 @@ impl<'a> Run<'a> {
         }
         let record = claim.record();
         let inputs = Inputs::parse(&record.inputs)?;
-        let model = keys.model(&inputs)?;
+        // A worker with keys has had this run, so what it paid for waits for another such.
+        let lacks_key = |missing: BadInput| match record.spend.calls {
+            0 => Halt::from(missing),
+            _ => Halt::unavailable(format!(
+                "this worker lacks a key that an earlier one had. Restart it with its keys \
+                 (locally: `outrider down`, then `outrider up`). {missing}"
+            )),
+        };
+        let model = keys.model(&inputs).map_err(lacks_key)?;
         worker.engine().await?;
         let remote = match &record.target {
             Target::Local { path } => local(worker, path)?,
@@ -73,7 +88,9 @@ impl<'a> Run<'a> {
         let run = Self {
             budget: Budget::new(limits, price, spent_so_far(&record.spend, workspace)),
             price_is_exact: price.is_some_and(|price| price.exact),
-            bundle: Bundle::new(&inputs, &canary),
+            held: Mutex::new(Held::Nothing),
+            environment: OnceCell::new(),
+            image: OnceCell::new(),
             worker,
             claim,
             workspace,
@@ -95,16 +112,65 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// The sandbox image, built first if this is the machine's first run.
-    pub async fn image(&self) -> Result<String, Halt> {
-        let docker = self.worker.engine().await?.docker();
-        let cache = self.worker.config.home.join("cache");
-        Ok(
-            outrider_sandbox_images::ensure(docker, &Base::from_env(), &cache, &|step| {
-                self.claim.note(step)
+    pub fn rules(&self) -> Rules {
+        Rules {
+            source: match self.inputs.mode {
+                Mode::Brief => Source::Brief,
+                _ => Source::Paper,
+            },
+            channel: self.channel(),
+            draft_mode: self.inputs.draft_mode,
+            test_integration: self.inputs.test_integration_policy,
+        }
+    }
+
+    /// The sandbox image, built first if this machine does not have it.
+    pub async fn image(&self) -> Result<&str, Halt> {
+        let build = async {
+            let docker = self.worker.engine().await?.docker();
+            let cache = self.worker.config.home.join("cache");
+            let progress = |step: &str| self.claim.note(step);
+            Ok::<_, Halt>(match &self.inputs.sandbox_image {
+                Some(image) => ensure_on(docker, &image.0, &cache, &progress).await?,
+                None => ensure(docker, &Base::from_env(), &cache, &progress).await?,
             })
-            .await?,
-        )
+        };
+        let build = self.claim.unless_interrupted(build);
+        Ok(self.image.get_or_try_init(|| build).await?)
+    }
+
+    pub fn owner(&self) -> Owner {
+        Owner {
+            installation: self.worker.store.queue.installation().into(),
+            worker: self.worker.name.clone(),
+            run: self.claim.run.to_string(),
+            attempt: self.claim.attempt,
+        }
+    }
+
+    /// A container on a checkout, with no command yet. Nothing comes from the worker's environment.
+    pub async fn container(&self, mounts: Vec<Mount>, time: Duration) -> Result<Spec, Halt> {
+        let env = [
+            ("CI", "true"),
+            // The history belongs to the worker, and git refuses another user's by default.
+            ("GIT_CONFIG_COUNT", "1"),
+            ("GIT_CONFIG_KEY_0", "safe.directory"),
+            ("GIT_CONFIG_VALUE_0", WORKSPACE),
+        ];
+        Ok(Spec {
+            image: self.image().await?.into(),
+            command: Vec::new(),
+            env: env.map(|(name, value)| (name.into(), value.into())).into(),
+            stdin: Vec::new(),
+            working_dir: WORKSPACE.into(),
+            user: User::for_this_process(),
+            mounts,
+            owner: self.owner(),
+            limits: outrider_sandbox::Limits {
+                time,
+                ..self.worker.config.limits
+            },
+        })
     }
 
     pub async fn record_spend(&self) -> Result<(), Halt> {

@@ -1,22 +1,30 @@
-//! The implementing session, and taking stock of what it left.
+//! The implementing sessions, and taking stock of what each left.
 
-use outrider_gates::Verdict;
-use outrider_proto::text::cut;
+use std::fs;
+
+use outrider_environment::Install;
+use outrider_proto::store::Content;
+use outrider_proto::text::{cut, one_line};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::gate::{Findings, read_change};
+use super::change::{self, Change, Held};
+use super::evidence::Evidence;
 use super::prepare::Base;
-use super::{PATCH, Run};
+use super::rounds::Round;
+use super::rows::Row;
+use super::{Run, briefing, install};
 use crate::agent::{self, Role, SessionEnd, Task};
 use crate::bundle::Replies;
 use crate::claim::Claim;
 use crate::halt::Halt;
-use crate::repo::DiffStat;
-use crate::text::naming;
-use crate::workspace::Workspace;
+use crate::text::{naming, render};
+use crate::workspace::{self, Workspace};
 
 pub const STAGE: &str = "draft";
 pub const WRITE_UP: &str = "write-up.md";
+/// Holds the tree that this worker's copy of the conversation ends at.
+const CONVERSATION_END: &str = "conversation-end";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Draft {
@@ -38,12 +46,6 @@ pub enum Ending {
     OverBudget,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Change {
-    pub tree: String,
-    pub stat: DiffStat,
-}
-
 impl Draft {
     pub fn change_to_gate(&self) -> Option<&Change> {
         let is_candidate =
@@ -52,19 +54,89 @@ impl Draft {
     }
 }
 
-pub async fn draft(run: &Run<'_>, base: &Base) -> Result<Draft, Halt> {
-    let claim = run.claim;
-    let task = Task {
-        name: STAGE,
-        prompt: run.bundle.prompt.clone(),
-        role: Role::Implementer,
+pub async fn draft(run: &Run<'_>, base: &Base, installs: &[Install]) -> Result<Draft, Halt> {
+    let task = async {
+        change::check_out(run, base, None).await?;
+        let prompt = briefing::hand_out(run, base, installs).await?;
+        implementer(run, base, prompt, false).await
     };
-    let end = agent::run(run, task).await?;
-    let Captured {
-        change,
-        mut secrets,
-        left_out,
-    } = capture(claim, run.workspace, base, PATCH).await?;
+    let end = agent::run(run, STAGE, Box::pin(task)).await?;
+    take_stock(run, base, end, Round(0), None).await
+}
+
+/// Goes on with the conversation. Only a worker that does not have it starts a new one.
+pub async fn repair(
+    run: &Run<'_>,
+    before: &Evidence<'_>,
+    faults: &[Row],
+    round: Round,
+) -> Result<Draft, Halt> {
+    let base = before.base;
+    let drafted = before.draft.change.as_ref();
+    let task = async {
+        change::check_out(run, base, before.change()).await?;
+        let opening = briefing::hand_out(run, base, before.installs).await?;
+        let ended_at = fs::read_to_string(run.workspace.scratch(CONVERSATION_END)?).ok();
+        let continues = ended_at.as_ref() == drafted.map(|change| &change.tree);
+        let prompt = json!({
+            "opening": (!continues).then_some(opening),
+            "faults": faults,
+            "is_tidied": before.gated.as_ref().is_some_and(|gated| gated.is_tidied),
+        });
+        implementer(run, base, render("repair.md", &prompt), continues).await
+    };
+    if let Some(patch) = drafted.and_then(|change| change.patch.as_ref()) {
+        let name = format!("{}.patch", before.round.session());
+        run.claim.list_as(&name, patch).await;
+    }
+    let end = match agent::run(run, &round.session(), Box::pin(task)).await {
+        Ok(end) => end,
+        // The change so far still stands.
+        Err(halt) => {
+            let reason = run.claim.showable(&halt.into_failure()?);
+            let next_step = String::new();
+            return Ok(Draft {
+                ending: Ending::Failed { reason, next_step },
+                ..before.draft.clone()
+            });
+        }
+    };
+    take_stock(run, base, end, round, Some(&before.draft)).await
+}
+
+async fn implementer<'r>(
+    run: &'r Run<'_>,
+    base: &Base,
+    prompt: String,
+    continues: bool,
+) -> Result<Task<'r>, Halt> {
+    let environment = install::environment(run, base).await?.as_ref().ok();
+    workspace::remove(run.workspace.scratch(CONVERSATION_END)?).await?;
+    if !continues {
+        workspace::remove(run.workspace.conversation()).await?;
+    }
+    *run.held.lock().await = Held::Edits;
+    let role = Role::Implementer {
+        environment,
+        continues,
+    };
+    Ok(Task { prompt, role })
+}
+
+async fn take_stock(
+    run: &Run<'_>,
+    base: &Base,
+    end: SessionEnd,
+    round: Round,
+    before: Option<&Draft>,
+) -> Result<Draft, Halt> {
+    let claim = run.claim;
+    let Captured { change, left_out } = capture(claim, run.workspace, base, &round.patch()).await?;
+    if let Ok(change) = &change {
+        fs::write(run.workspace.scratch(CONVERSATION_END)?, &change.tree)?;
+        *run.held.lock().await = Held::Tree(change.tree.clone());
+    }
+    let mut secrets = change.as_ref().err().cloned().unwrap_or_default();
 
     let replies = Replies::read(&run.workspace.bundle());
     let mut is_clean = |field: &str, text: &str| {
@@ -72,16 +144,16 @@ pub async fn draft(run: &Run<'_>, base: &Base) -> Result<Draft, Halt> {
         secrets.extend(found.clone());
         found.is_empty()
     };
-    let title = if is_clean("the title", &replies.title) {
-        replies.title.as_str()
-    } else {
-        ""
+    let title = match (is_clean("the title", &replies.title), before) {
+        (true, Some(before)) if replies.title.trim().is_empty() => &before.title,
+        (true, _) => &replies.title,
+        (false, _) => "",
     };
     let ending = match (end, &replies.write_up) {
         (SessionEnd::Failed { reason, next_step }, _) => Ending::Failed { reason, next_step },
         (SessionEnd::OverBudget, _) => Ending::OverBudget,
         (SessionEnd::Finished { .. }, Some(write_up)) if is_clean("the write-up", write_up) => {
-            decline(run, write_up).await?
+            decline(claim, write_up).await?
         }
         (SessionEnd::Finished { .. }, _) if !left_out.is_empty() => Ending::Failed {
             reason: claim.showable(&format!(
@@ -99,35 +171,35 @@ pub async fn draft(run: &Run<'_>, base: &Base) -> Result<Draft, Halt> {
             last_words: cut(&text, 1000).into(),
         },
     };
+    let canary = match before {
+        Some(before) => before.canary.clone(),
+        None => Some(run.canary.clone()).filter(|sent| replies.acknowledgement.contains(sent)),
+    };
     Ok(Draft {
         ending,
         title: naming::title(title, &run.inputs.lead_content),
-        canary: replies
-            .acknowledgement
-            .contains(&run.canary)
-            .then(|| run.canary.clone()),
-        change,
+        canary,
+        change: change.ok(),
         secrets,
     })
 }
 
-async fn decline(run: &Run<'_>, write_up: &str) -> Result<Ending, Halt> {
-    let file = run.workspace.scratch(WRITE_UP)?;
-    std::fs::write(&file, write_up)?;
-    run.claim.keep(WRITE_UP, &file).await?;
-    run.claim.note(write_up);
+async fn decline(claim: &Claim, write_up: &str) -> Result<Ending, Halt> {
+    let content = Content::Bytes(write_up.as_bytes());
+    claim.keep(WRITE_UP, content).await?;
+    claim.note(write_up);
     let heading = write_up
         .lines()
         .find_map(|line| line.strip_prefix("# "))
         .unwrap_or("it gave no heading");
     Ok(Ending::Declined {
-        heading: outrider_proto::text::one_line(heading, 200),
+        heading: one_line(heading, 200),
     })
 }
 
 pub struct Captured {
-    pub change: Option<Change>,
-    pub secrets: Vec<String>,
+    /// Or where it holds secrets.
+    pub change: Result<Change, Vec<String>>,
     pub left_out: Vec<String>,
 }
 
@@ -138,41 +210,13 @@ pub async fn capture(
     base: &Base,
     artifact: &str,
 ) -> Result<Captured, Halt> {
-    let checkout = workspace.checkout();
-    let snapshot = checkout.snapshot().await?;
-    let scanner = claim.scanner.clone();
-    let scan = read_change(&checkout, &base.start, &snapshot.tree, move |change| {
-        outrider_gates::secrets::check(change, &scanner)
-    });
-    let (scan, stat) = tokio::try_join!(scan, checkout.diff_stat(&base.start, &snapshot.tree))?;
-    if scan.verdict != Verdict::Pass {
-        return Ok(Captured {
-            change: None,
-            secrets: Findings::of(&scan.findings).lines(),
-            left_out: snapshot.left_out,
-        });
-    }
-    if stat.files > 0 {
-        keep_patch(claim, workspace, &base.start, &snapshot.tree, artifact).await?;
+    let snapshot = workspace.checkout().snapshot().await?;
+    let change = change::store(claim, workspace, base, snapshot.tree).await?;
+    if let Some(patch) = change.iter().find_map(|change| change.patch.as_ref()) {
+        claim.list_as(artifact, patch).await;
     }
     Ok(Captured {
-        change: Some(Change {
-            tree: snapshot.tree,
-            stat,
-        }),
-        secrets: Vec::new(),
+        change,
         left_out: snapshot.left_out,
     })
-}
-
-pub async fn keep_patch(
-    claim: &Claim,
-    workspace: &Workspace,
-    from: &str,
-    to: &str,
-    artifact: &str,
-) -> Result<(), Halt> {
-    let file = workspace.scratch(artifact)?;
-    workspace.checkout().write_patch(from, to, &file).await?;
-    claim.keep(artifact, &file).await
 }

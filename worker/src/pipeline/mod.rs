@@ -1,25 +1,33 @@
-//! The stages of a brief run: prepare, draft, gate, review, publish.
+//! The stages of a brief run: prepare, install, rounds of drafting and judging, publish.
 //!
 //! Each stage's result is stored before the next begins, so a later attempt picks up from there.
 
 mod body;
+mod briefing;
+mod change;
 mod context;
 mod draft;
 mod evidence;
 mod gate;
+mod install;
+mod intents;
+mod jobs;
+mod outcome;
 mod prepare;
 mod publish;
 mod review;
+mod rounds;
+mod rows;
 mod salvage;
+mod verify;
 
 use outrider_proto::Status;
 use outrider_proto::record::Outcome;
 
 pub use self::context::Run;
-use self::evidence::Evidence;
+pub use self::salvage::keep_for_next_attempt;
 use crate::claim::Claim;
 use crate::halt::Halt;
-use crate::route::route;
 use crate::workspace::Workspace;
 use crate::{Worker, reaper};
 
@@ -43,46 +51,27 @@ pub async fn run(worker: &Worker, claim: &Claim, workspace: &Workspace) -> Resul
             claim.attempt
         ));
     }
-    if let Some(published) = claim.stage_result(publish::STAGE)? {
+    if let Some(published) = claim.stage_result(publish::STAGE).await? {
         return Ok(published);
     }
     let run = claim
         .unless_interrupted(Run::open(worker, claim, workspace))
         .await
-        .map_err(Halt::as_bad_input)?;
+        .map_err(Halt::into_bad_input)?;
 
-    let base = claim
-        .stage(
-            prepare::STAGE,
-            claim.unless_interrupted(prepare::prepare(&run)),
-        )
-        .await?;
+    let prepare = claim.unless_interrupted(prepare::prepare(&run));
+    let base = claim.stage(prepare::STAGE, prepare).await?;
     if claim.attempt > 1 {
-        salvage::resume(&run, &base).await?;
+        salvage::resume(&run).await?;
     }
-    let draft = claim.stage(draft::STAGE, draft::draft(&run, &base)).await?;
-    let mut evidence = Evidence {
-        base,
-        draft,
-        gated: None,
-        review: None,
-    };
-    if let Some(change) = evidence.draft.change_to_gate() {
-        evidence.gated = Some(
-            claim
-                .stage(gate::STAGE, gate::gate(&run, &evidence.base, change))
-                .await?,
-        );
-    }
-    // A review costs money, so it is asked for only while the change can still be published.
-    if route(evidence.verdicts(), run.channel()).publishes() {
-        evidence.review = Some(claim.stage(review::STAGE, review::review(&run)).await?);
-    }
-    let route = route(evidence.verdicts(), run.channel());
+    let install = claim.unless_interrupted(install::install(&run, &base));
+    let installs = claim.stage(install::STAGE, install).await?;
+    let evidence = Box::pin(rounds::best_change(&run, &base, &installs)).await?;
+
+    let route = evidence.route(&run);
     if route.publishes() {
-        claim
-            .stage(publish::STAGE, publish::publish(&run, &evidence, route))
-            .await
+        let publish = publish::publish(&run, &evidence, route);
+        claim.stage(publish::STAGE, publish).await
     } else {
         Ok(evidence.outcome(route, &run))
     }
@@ -95,8 +84,8 @@ pub async fn wind_up(
     workspace: &Workspace,
     mut outcome: Outcome,
 ) -> Result<Outcome, Halt> {
-    salvage::keep_unstored_work(worker, claim, workspace, PATCH).await?;
-    publish::add_what_exists(&claim.record(), &mut outcome);
+    salvage::keep_unstored_work(worker, claim, workspace, "").await?;
+    intents::add_what_exists(&claim.record(), &mut outcome);
     if outcome.branch.is_none() && claim.has_artifact(PATCH).await {
         outcome.next_step += &format!(" The diff is kept: `outrider runs diff {}`.", claim.run);
     }
@@ -124,11 +113,18 @@ mod tests {
         let record: RunRecord = open_whole(&stored);
         let result = |stage| record.stage_result(stage).unwrap();
         open_whole::<prepare::Base>(result(prepare::STAGE));
-        open_whole::<draft::Draft>(result(draft::STAGE));
-        open_whole::<gate::Gated>(result(gate::STAGE));
-        open_whole::<review::Review>(result(review::STAGE));
+        open_whole::<Vec<outrider_environment::Install>>(result(install::STAGE));
+        for [draft, gate, verify] in [
+            ["draft", "gate", "verify"],
+            ["repair-1", "gate-1", "verify-1"],
+        ] {
+            open_whole::<draft::Draft>(result(draft));
+            open_whole::<gate::Gated>(result(gate));
+            open_whole::<verify::Verified>(result(verify));
+        }
+        open_whole::<review::Review>(result("review-1"));
         let mut outcome = open_whole(result(publish::STAGE));
-        publish::add_what_exists(&record, &mut outcome);
+        intents::add_what_exists(&record, &mut outcome);
         assert!(
             matches!(record.state, State::Finished { outcome: ended, .. } if *ended == outcome)
         );

@@ -1,11 +1,10 @@
-//! Pins the base commit and makes the checkout and the bundle.
-
-use std::path::Path;
+//! Pins the base commit and makes the checkout.
 
 use outrider_proto::bad_input;
 use serde::{Deserialize, Serialize};
 
 use super::Run;
+use super::change::Held;
 use crate::halt::Halt;
 use crate::repo::{Author, Mirror, Remote};
 use crate::route::Channel;
@@ -40,11 +39,21 @@ pub async fn prepare(run: &Run<'_>) -> Result<Base, Halt> {
             .as_ref()
             .map(|name| name.0.as_str());
         let (commit, start) = mirror.update(&run.remote.base_ref(), start_ref).await?;
-        let tree = check_out(run, mirror, &start, None).await?;
+        clone(run, mirror, &start).await?;
+        let checkout = run.workspace.checkout();
+        let may_push = async {
+            match run.remote.hosted() {
+                Some(_) => checkout.check_may_push(&run.remote).await,
+                None => Ok(()),
+            }
+        };
+        tokio::try_join!(checkout.populate(&start, None), may_push)?;
+        let tree = checkout.tree().await?;
+        *run.held.lock().await = Held::Tree(tree.clone());
         Ok((commit, start, tree))
     };
     let ((commit, start, start_tree), (bot_login, author)) =
-        tokio::try_join!(pinned, identity(&run.remote)).map_err(Halt::as_bad_input)?;
+        tokio::try_join!(pinned, identity(&run.remote)).map_err(Halt::into_bad_input)?;
     let start_has_work = start != commit
         && !run
             .workspace
@@ -74,19 +83,12 @@ pub async fn prepare(run: &Run<'_>) -> Result<Base, Halt> {
     })
 }
 
-/// Makes a fresh checkout and bundle, and returns the tree that is checked out.
-pub async fn check_out(
-    run: &Run<'_>,
-    mirror: Mirror<'_>,
-    commit: &str,
-    patch: Option<&Path>,
-) -> Result<String, Halt> {
+/// Gives the run a fresh repository, with nothing checked out.
+pub async fn clone(run: &Run<'_>, mirror: Mirror<'_>, commit: &str) -> Result<(), Halt> {
     let checkout = run.workspace.checkout();
     run.workspace.remove_checkout().await?;
     mirror.clone_to(&checkout).await?;
-    checkout.populate(commit, patch).await?;
-    run.bundle.write(&run.workspace.bundle())?;
-    checkout.tree().await
+    Ok(checkout.configure(commit)?)
 }
 
 /// Refuses now what would otherwise fail only after the agent has been paid.

@@ -4,48 +4,40 @@ use anyhow::{Context, anyhow};
 use outrider_gates::SecretScanner;
 use outrider_github::{NewIssue, NewPull, Opened, Repo};
 use outrider_proto::Status;
-use outrider_proto::record::{Link, Outcome, PushedBranch, RunRecord};
+use outrider_proto::record::{Link, Outcome, PushedBranch};
+use outrider_proto::store::Content;
 use outrider_proto::text::one_line;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-use super::Run;
 use super::body::{self, Excerpt, Facts};
 use super::draft::Ending;
-use super::evidence::{Evidence, secret_found};
+use super::evidence::Evidence;
 use super::gate::Gated;
-use crate::claim::{Claim, is_cancelled};
+use super::intents::{BRANCH, BranchIntent, ISSUE, OpenIntent, PULL, intend, intent};
+use super::outcome::secret_found;
+use super::{Run, change};
+use crate::claim::is_cancelled;
 use crate::halt::Halt;
 use crate::route::{Opens, Route};
 use crate::text::{cited_issues, naming};
 
 pub const STAGE: &str = "publish";
 const PR_TEXT: &str = "pull-request.md";
-const BRANCH: &str = "branch";
-const PULL: &str = "pull";
-const ISSUE: &str = "issue";
-
-#[derive(Serialize, Deserialize)]
-struct BranchIntent {
-    branch: PushedBranch,
-    is_pushed: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-struct OpenIntent {
-    opened: Option<Link>,
-}
 
 struct Publisher<'a> {
     run: &'a Run<'a>,
-    evidence: &'a Evidence,
+    evidence: &'a Evidence<'a>,
     gated: &'a Gated,
+    route: Route,
     marker: String,
     /// Also knows the tokens minted for this attempt.
     scanner: SecretScanner,
 }
 
-pub async fn publish(run: &Run<'_>, evidence: &Evidence, route: Route) -> Result<Outcome, Halt> {
+pub async fn publish(
+    run: &Run<'_>,
+    evidence: &Evidence<'_>,
+    route: Route,
+) -> Result<Outcome, Halt> {
     let minted = run
         .remote
         .hosted()
@@ -58,6 +50,7 @@ pub async fn publish(run: &Run<'_>, evidence: &Evidence, route: Route) -> Result
             .gated
             .as_ref()
             .context("a change that was not gated cannot be published")?,
+        route,
         marker: format!("<!-- outrider:run={} -->", run.claim.run),
         scanner: SecretScanner::new(
             run.claim
@@ -70,9 +63,9 @@ pub async fn publish(run: &Run<'_>, evidence: &Evidence, route: Route) -> Result
     let title = &evidence.draft.title;
     let pull_body = body::fitted("pull.md", publisher.facts());
     publisher.refuse_secrets(&[("the title", title), ("the body", &pull_body)])?;
-    let text_file = run.workspace.scratch(PR_TEXT)?;
-    std::fs::write(&text_file, format!("# {title}\n\n{pull_body}\n"))?;
-    run.claim.keep(PR_TEXT, &text_file).await?;
+    let text = format!("# {title}\n\n{pull_body}\n");
+    let content = Content::Bytes(text.as_bytes());
+    run.claim.keep(PR_TEXT, content).await?;
 
     let mut outcome = evidence.outcome(route, run);
     let branch = if route.pushes {
@@ -81,12 +74,16 @@ pub async fn publish(run: &Run<'_>, evidence: &Evidence, route: Route) -> Result
         None
     };
     match (run.remote.hosted(), route.opens, &branch) {
-        (Some(repo), Opens::DraftPull, Some(branch)) => {
-            if publisher.open_pull(repo, branch, &pull_body).await? {
-                outcome.next_step = "Review the draft PR, run its tests, and mark it ready.".into();
+        (Some(repo), Opens::Pull { is_draft }, Some(branch)) => {
+            if publisher
+                .open_pull(repo, branch, &pull_body, is_draft)
+                .await?
+            {
+                outcome.next_step = "Review the PR.".into();
             } else {
                 outcome.status = Status::BranchPushedNoPr;
-                outcome.reason += " The repository's plan has no draft PRs, and a brief's PR is never opened as ready.";
+                outcome.reason +=
+                    "\nThe repository's plan has no draft PRs, and this one may not open as ready.";
                 outcome.next_step = by_hand(run, repo, branch);
             }
         }
@@ -101,7 +98,7 @@ pub async fn publish(run: &Run<'_>, evidence: &Evidence, route: Route) -> Result
                 .home
                 .join(format!("results/{}.md", run.claim.run));
             std::fs::create_dir_all(run.worker.config.home.join("results"))?;
-            std::fs::copy(&text_file, &kept)?;
+            std::fs::write(&kept, text)?;
             outcome.pr_text_file = Some(kept.display().to_string());
             outcome.next_step +=
                 &format!(" In the repository, `git show {}` prints it.", branch.name);
@@ -144,9 +141,10 @@ impl Publisher<'_> {
                 .as_ref()
                 .map(|name| name.0.as_str()),
             review: evidence.self_review(),
-            workflows: gated.workflows.clone(),
-            risky: gated.risky.clone(),
-            has_canary: evidence.draft.canary.is_some(),
+            cause: self.route.cause,
+            rows: evidence.rows(),
+            repairs: &evidence.repairs,
+            is_tidied: gated.is_tidied,
             last_words: match &evidence.draft.ending {
                 Ending::Finished { last_words } => last_words,
                 _ => "",
@@ -184,6 +182,7 @@ impl Publisher<'_> {
         {
             return Ok(branch);
         }
+        change::check_out(run, base, Some(&self.gated.change)).await?;
         let canary = draft
             .canary
             .as_ref()
@@ -220,8 +219,13 @@ impl Publisher<'_> {
             .map(|()| branch)
         };
 
-        let stem = naming::branch_stem(&draft.title);
-        let existing = checkout.remote_branches(&run.remote, &stem).await?;
+        let folder = naming::BRANCH_FOLDER;
+        let existing = checkout.remote_branches(&run.remote, folder).await?;
+        let mut stem = naming::branch_stem(&draft.title);
+        // Git has no room for a folder of branches beside a branch of the same name.
+        if existing.contains_key(folder) {
+            stem = stem.replace('/', "-");
+        }
         if let Some(name) = earlier
             .map(|earlier| earlier.branch.name)
             .filter(|name| existing.contains_key(name))
@@ -256,6 +260,7 @@ impl Publisher<'_> {
         repo: &Repo,
         branch: &PushedBranch,
         body: &str,
+        is_draft: bool,
     ) -> Result<bool, Halt> {
         let Evidence { base, draft, .. } = self.evidence;
         let pull = NewPull {
@@ -265,7 +270,7 @@ impl Publisher<'_> {
             head_commit: &branch.commit,
             base: base.branch.as_deref().unwrap_or(&repo.info.default_branch),
             marker: &self.marker,
-            draft: true,
+            draft: is_draft,
         };
         let opened = self.open_once(PULL, |may_exist| {
             repo.open_pull_once(pull, &base.bot_login, may_exist, || self.fence(PULL))
@@ -274,10 +279,10 @@ impl Publisher<'_> {
             Err(outrider_github::Error::DraftsUnsupported) => return Ok(false),
             opened => opened?.number,
         };
-        let labels: &[_] = if self.gated.risky.is_empty() {
-            &["outrider:draft"]
-        } else {
-            &["outrider:draft", "risky-surface"]
+        let labels: &[_] = match (is_draft, self.gated.risky.is_empty()) {
+            (false, _) => return Ok(true),
+            (true, true) => &["outrider:draft"],
+            (true, false) => &["outrider:draft", "risky-surface"],
         };
         match repo.add_labels(number, labels).await {
             Err(error) if error.retry_after().is_none() => self
@@ -291,7 +296,11 @@ impl Publisher<'_> {
 
     async fn open_issue(&self, repo: &Repo, branch: Option<&PushedBranch>) -> Result<(), Halt> {
         let Evidence { base, draft, .. } = self.evidence;
-        let patch = super::review::read_patch(self.run, body::MAX_DIFF_CHARS)?;
+        let patch = self
+            .gated
+            .change
+            .read_patch(self.run, body::MAX_DIFF_CHARS)
+            .await?;
         let facts = Facts {
             branch: branch.map(|branch| branch.name.as_str()),
             diff: body::embeddable(&patch, &self.scanner),
@@ -348,26 +357,4 @@ impl Publisher<'_> {
         let recorded = intend(self.run.claim, key, &OpenIntent { opened: None }).await;
         recorded.map_err(|_| anyhow!("the intent could not be recorded"))
     }
-}
-
-fn intent<T: DeserializeOwned>(record: &RunRecord, key: &str) -> Option<T> {
-    T::deserialize(record.intents.get(key)?).ok()
-}
-
-/// A cancel is checked in the same write, so that either it or the first intent wins.
-async fn intend(claim: &Claim, key: &str, intent: &impl Serialize) -> Result<(), Halt> {
-    let intent = serde_json::to_value(intent).context("cannot store an intent")?;
-    let recorded = claim.write(|record| {
-        (!is_cancelled(record)).then(|| record.intents.insert(key.into(), intent.clone()))
-    });
-    recorded.await?.map(drop).ok_or_else(Halt::cancelled)
-}
-
-/// Links the outcome to whatever has been written, however the run ended.
-pub fn add_what_exists(record: &RunRecord, outcome: &mut Outcome) {
-    let opened = |key| intent::<OpenIntent>(record, key).and_then(|intent| intent.opened);
-    outcome.branch = intent::<BranchIntent>(record, BRANCH)
-        .filter(|intent| intent.is_pushed)
-        .map(|intent| intent.branch);
-    (outcome.pull, outcome.issue) = (opened(PULL), opened(ISSUE));
 }

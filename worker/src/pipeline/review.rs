@@ -1,19 +1,19 @@
 //! Self-review: a fresh, read-only session says what the change does and whether anything reaches it.
 
-use std::io::Read;
-
-use outrider_proto::Status;
+use anyhow::Context;
 use outrider_proto::text::{cut, one_line};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::body::secrets_in;
-use super::{PATCH, Run};
+use super::evidence::Evidence;
+use super::{Run, change};
 use crate::agent::{self, Role, SessionEnd, Task};
+use crate::bundle;
 use crate::halt::Halt;
 use crate::text::render;
 
-pub const STAGE: &str = "review";
+const STAGE: &str = "review";
 const MAX_DIFF_CHARS: usize = 80_000;
 const SCHEMA: &str = include_str!("../../templates/review.schema.json");
 
@@ -39,30 +39,35 @@ pub struct SelfReview {
     pub honest_summary: String,
 }
 
-pub async fn review(run: &Run<'_>) -> Result<Review, Halt> {
-    let diff = read_patch(run, MAX_DIFF_CHARS)?;
-    let prompt = prompt(run.bundle.spec(), &String::from_utf8_lossy(&diff));
-    let task = Task {
-        name: STAGE,
-        prompt,
-        role: Role::Reader {
-            schema: SCHEMA,
-            max_turns: 20,
-        },
+/// The round's stored review, or else a new one.
+pub async fn review(run: &Run<'_>, evidence: &Evidence<'_>) -> Result<Review, Halt> {
+    let name = evidence.round.name(STAGE);
+    run.claim.stage(&name, ask(run, evidence, &name)).await
+}
+
+async fn ask(run: &Run<'_>, evidence: &Evidence<'_>, name: &str) -> Result<Review, Halt> {
+    let task = async {
+        let change = evidence.change().context("there is no change to review")?;
+        change::check_out(run, evidence.base, Some(change)).await?;
+        let diff = change.read_patch(run, MAX_DIFF_CHARS).await?;
+        Ok(Task {
+            prompt: prompt(&bundle::spec(&run.inputs), &String::from_utf8_lossy(&diff)),
+            role: Role::Reader {
+                schema: SCHEMA,
+                max_turns: 20,
+            },
+        })
     };
     let failed = |reason: String| {
         run.claim
             .note(&format!("There is no self-review. {reason}"));
         Ok(Review::Failed { reason })
     };
-    let answer = match agent::run(run, task).await {
+    let answer = match agent::run(run, name, Box::pin(task)).await {
         Ok(SessionEnd::Finished { text, structured }) => parse(structured, &text),
         Ok(SessionEnd::Failed { reason, .. }) => return failed(reason),
         Ok(SessionEnd::OverBudget) => return failed("The budget had run out.".into()),
-        Err(Halt::Ended(end)) if end.status == Status::BriefFailed => {
-            return failed(run.claim.showable(&end.reason));
-        }
-        Err(halt) => return Err(halt),
+        Err(halt) => return failed(run.claim.showable(&halt.into_failure()?)),
     };
     let Some(review) = answer else {
         return failed("The reviewer's answer was not in the form asked for.".into());
@@ -81,18 +86,6 @@ pub async fn review(run: &Run<'_>) -> Result<Review, Halt> {
     } else {
         Review::HoldsSecret { secrets }
     })
-}
-
-/// Enough of the gated patch to tell whether it is longer than `max_chars`.
-pub fn read_patch(run: &Run<'_>, max_chars: usize) -> std::io::Result<Vec<u8>> {
-    let mut patch = Vec::new();
-    let file = run.workspace.scratch(PATCH)?;
-    if file.exists() {
-        std::fs::File::open(file)?
-            .take(4 * max_chars as u64 + 4)
-            .read_to_end(&mut patch)?;
-    }
-    Ok(patch)
 }
 
 fn prompt(spec: &str, diff: &str) -> String {

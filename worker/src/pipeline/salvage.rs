@@ -1,97 +1,98 @@
 //! Picking up after an attempt that did not finish.
 
-use anyhow::anyhow;
+use outrider_proto::store::Content;
 
-use super::draft::{self, Draft};
-use super::gate::{self, Gated};
 use super::prepare::{self, Base};
-use super::{PATCH, Run};
+use super::rounds::Round;
+use super::{Run, draft};
 use crate::agent::SessionFolder;
 use crate::claim::Claim;
 use crate::halt::Halt;
-use crate::repo::Mirror;
 use crate::workspace::Workspace;
 use crate::{Worker, reaper};
 
-/// Brings this worker's checkout to where the stored results say that the run is.
-pub async fn resume(run: &Run<'_>, base: &Base) -> Result<(), Halt> {
-    let claim = run.claim;
-    let session = SessionFolder::of(run.workspace, draft::STAGE);
-    let tree = match claim.stage_result::<Draft>(draft::STAGE)? {
-        // The agent has finished, and its work tree is still here to be captured.
-        None if session.receipt().is_some() => return Ok(()),
-        None => {
-            keep_unstored_work(
-                run.worker,
-                claim,
-                run.workspace,
-                &format!("before-attempt-{}.patch", claim.attempt),
-            )
-            .await?;
-            claim.write_result(|_| ()).await?;
-            session.remove()?;
-            base.start_tree.clone()
-        }
-        Some(draft) => match (
-            claim.stage_result::<Gated>(gate::STAGE)?,
-            draft.change_to_gate(),
-        ) {
-            (Some(gated), _) => gated.change.tree,
-            (None, Some(change)) => change.tree.clone(),
-            (None, None) => return Ok(()),
-        },
-    };
-    claim.unless_interrupted(restore(run, base, &tree)).await
+/// Keeps what an unfinished session left, before the session starts again.
+pub async fn resume(run: &Run<'_>) -> Result<(), Halt> {
+    restart_session(run.worker, run.claim, run.workspace, run.claim.attempt).await
 }
 
-async fn restore(run: &Run<'_>, base: &Base, tree: &str) -> Result<(), Halt> {
-    let patch = run.workspace.scratch(PATCH)?;
-    let is_patched = tree != base.start_tree;
-    if is_patched {
-        run.claim.fetch(PATCH, &patch).await?;
-    }
-    let mirror = Mirror::lock(&run.worker.config.home, &run.remote).await?;
-    mirror.update(&base.start, None).await?;
-    if prepare::check_out(run, mirror, &base.start, is_patched.then_some(&patch)).await? != tree {
-        return Err(anyhow!("the stored patch does not give back the tree that was gated").into());
+/// For a worker that is stopping. The next attempt may be on another machine.
+pub async fn keep_for_next_attempt(
+    worker: &Worker,
+    claim: &Claim,
+    workspace: &Workspace,
+) -> Result<(), Halt> {
+    restart_session(worker, claim, workspace, claim.attempt + 1).await
+}
+
+async fn restart_session(
+    worker: &Worker,
+    claim: &Claim,
+    workspace: &Workspace,
+    in_attempt: u32,
+) -> Result<(), Halt> {
+    // A session with a receipt has finished, and its stage captures the work tree as it is.
+    if let Some((session, _)) = unstored_session(claim, workspace)
+        && session.receipt().is_none()
+    {
+        let prefix = format!("before-attempt-{in_attempt}-");
+        keep_unstored_work(worker, claim, workspace, &prefix).await?;
+        claim.write_result(|_| ()).await?;
+        session.remove()?;
     }
     Ok(())
 }
 
-/// Keeps what a session on this worker left, if no stage's result holds it.
+/// The implementing session that began on this worker and whose stage has no result.
+fn unstored_session(claim: &Claim, workspace: &Workspace) -> Option<(SessionFolder, Round)> {
+    SessionFolder::all(workspace)
+        .filter(|session| session.has_begun() && !claim.has_finished(&session.name()))
+        .find_map(|session| Round::of_session(&session.name()).map(|round| (session, round)))
+}
+
+/// Keeps what a session on this worker left, if no stage's result holds it. A failure that would
+/// only come again is noted, so that the run can end.
 pub async fn keep_unstored_work(
     worker: &Worker,
     claim: &Claim,
     workspace: &Workspace,
-    artifact: &str,
+    prefix: &str,
+) -> Result<(), Halt> {
+    match try_to_keep(worker, claim, workspace, prefix).await {
+        Err(Halt::Ended(failed)) => {
+            let reason = failed.reason;
+            claim.note(&format!("The unfinished diff could not be kept. {reason}"));
+            Ok(())
+        }
+        other => other,
+    }
+}
+
+async fn try_to_keep(
+    worker: &Worker,
+    claim: &Claim,
+    workspace: &Workspace,
+    prefix: &str,
 ) -> Result<(), Halt> {
     for session in SessionFolder::all(workspace).filter(SessionFolder::has_begun) {
+        let name = format!("{prefix}{}", session.artifact_name());
         if !claim.has_artifact(&session.artifact_name()).await {
-            claim
-                .keep(&session.artifact_name(), &session.transcript())
-                .await?;
+            let transcript = session.transcript();
+            claim.keep(&name, Content::File(&transcript)).await?;
         }
     }
-    let is_unstored = SessionFolder::of(workspace, draft::STAGE).has_begun()
-        && claim.stage_result::<Draft>(draft::STAGE)?.is_none();
-    let Some(base) = claim
-        .stage_result::<Base>(prepare::STAGE)?
-        .filter(|_| is_unstored)
-    else {
+    let Some((_, round)) = unstored_session(claim, workspace) else {
+        return Ok(());
+    };
+    let Some(base) = claim.stage_result::<Base>(prepare::STAGE).await? else {
         return Ok(());
     };
     // The session may have ended because Docker failed, with its container still running.
     reaper::remove_containers_of(worker, &claim.run, claim.attempt).await?;
-    match draft::capture(claim, workspace, &base, artifact).await {
-        Ok(captured) if captured.change.is_none() => {
-            claim.note("The unfinished diff holds what looks like a credential, so it is not kept.")
-        }
-        Ok(_) => {}
-        Err(Halt::Ended(failed)) => claim.note(&format!(
-            "The unfinished diff could not be kept. {}",
-            failed.reason
-        )),
-        Err(halt) => return Err(halt),
+    let artifact = format!("{prefix}{}", round.patch());
+    let captured = draft::capture(claim, workspace, &base, &artifact).await?;
+    if captured.change.is_err() {
+        claim.note("The unfinished diff holds what looks like a credential, so it is not kept.");
     }
     Ok(())
 }

@@ -1,6 +1,5 @@
 //! A run's own repository. Its git folder lies outside the work tree, where no container can write.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -11,7 +10,7 @@ use outrider_sandbox::User;
 use serde::{Deserialize, Serialize};
 
 use super::git::Git;
-use super::{Remote, tree};
+use super::tree;
 use crate::blocking;
 use crate::halt::Halt;
 
@@ -26,6 +25,7 @@ pub struct Checkout {
     clone_dir: PathBuf,
     git_dir: PathBuf,
     work_tree: PathBuf,
+    pub(super) index: PathBuf,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -47,6 +47,16 @@ impl Checkout {
             clone_dir: dir.join("repo"),
             git_dir: dir.join("repo/.git"),
             work_tree: dir.join("tree"),
+            index: dir.join("repo/.git/index"),
+        }
+    }
+
+    /// Another work tree of the same repository, with an index of its own.
+    pub fn beside(&self, dir: &Path) -> Self {
+        Self {
+            work_tree: dir.join("tree"),
+            index: dir.join("index"),
+            ..self.clone()
         }
     }
 
@@ -70,19 +80,26 @@ impl Checkout {
         )
         .with(|git| {
             git.env("GIT_WORK_TREE", &self.work_tree)
+                .env("GIT_INDEX_FILE", &self.index)
                 .current_dir(&self.work_tree)
         })
     }
 
-    /// Fills the work tree of a fresh clone, with HEAD at `commit` and `patch` applied.
-    pub async fn populate(&self, commit: &str, patch: Option<&Path>) -> Result<(), Halt> {
-        fs::create_dir_all(&self.work_tree)?;
+    /// Readies a fresh clone, with HEAD at `commit`.
+    pub fn configure(&self, commit: &str) -> std::io::Result<()> {
         fs::create_dir_all(self.git_dir.join("info"))?;
         fs::write(self.git_dir.join("info/attributes"), RAW_BYTES)?;
         fs::write(self.git_dir.join("info/exclude"), CACHES)?;
-        fs::write(self.git_dir.join("HEAD"), format!("{commit}\n"))?;
+        fs::write(self.git_dir.join("HEAD"), format!("{commit}\n"))
+    }
+
+    /// Replaces all that is in the work tree with `tree`, and `patch` on top.
+    pub async fn populate(&self, tree: &str, patch: Option<&Path>) -> Result<(), Halt> {
+        let old = [self.work_tree.clone(), self.index.clone()];
+        blocking(move || old.iter().try_for_each(|path| tree::remove(path))).await?;
+        fs::create_dir_all(&self.work_tree)?;
         if let Some(patch) = patch {
-            self.git("read-tree").args([commit]).run().await?;
+            self.git("read-tree").args([tree]).run().await?;
             self.git("apply")
                 .args(["--cached", "--whitespace=nowarn"])
                 .args([patch])
@@ -94,7 +111,7 @@ impl Checkout {
                 .await?;
         } else {
             self.git("read-tree")
-                .args(["--reset", "-u", commit])
+                .args(["--reset", "-u", tree])
                 .run()
                 .await?;
         }
@@ -205,74 +222,5 @@ impl Checkout {
             .args([tree, "-p", parent])
             .with(|git| git.envs(identity));
         Ok(commit.input(message).text().await?)
-    }
-
-    /// The remote's branches whose names start with `prefix`, and their commits.
-    pub async fn remote_branches(
-        &self,
-        remote: &Remote,
-        prefix: &str,
-    ) -> Result<BTreeMap<String, String>, Halt> {
-        let list = remote.git(&self.git_dir, "ls-remote", &["--heads"]).await?;
-        let listed = list.args([format!("refs/heads/{prefix}*")]).text().await?;
-        let rows = listed
-            .lines()
-            .filter_map(|row| row.split_once("\trefs/heads/"));
-        Ok(rows
-            .map(|(commit, name)| (name.into(), commit.into()))
-            .collect())
-    }
-
-    /// Whether `commit` is on the remote's `branch`, perhaps under other people's commits.
-    pub async fn is_on_remote_branch(
-        &self,
-        remote: &Remote,
-        branch: &str,
-        commit: &str,
-    ) -> Result<bool, Halt> {
-        let fetch = remote
-            .git(
-                &self.git_dir,
-                "fetch",
-                &["--quiet", "--no-tags", "--update-shallow"],
-            )
-            .await?;
-        fetch
-            .args([format!("+refs/heads/{branch}:refs/theirs")])
-            .run()
-            .await?;
-        self.is_ancestor(commit, "refs/theirs").await
-    }
-
-    /// Creates the branch on the remote. Returns false, with nothing changed, if the name is taken.
-    pub async fn push_new_branch(
-        &self,
-        remote: &Remote,
-        branch: &str,
-        commit: &str,
-    ) -> Result<bool, Halt> {
-        let only_if_absent = format!("--force-with-lease=refs/heads/{branch}:");
-        let push = remote
-            .git(
-                &self.git_dir,
-                "push",
-                &["--quiet", "--no-verify", &only_if_absent],
-            )
-            .await?;
-        match push
-            .args([format!("{commit}:refs/heads/{branch}")])
-            .run()
-            .await
-        {
-            Ok(()) => Ok(true),
-            Err(failure)
-                if ["stale info", "already exists"]
-                    .iter()
-                    .any(|words| failure.says(words)) =>
-            {
-                Ok(false)
-            }
-            Err(failure) => Err(failure.into()),
-        }
     }
 }

@@ -15,6 +15,24 @@ const BASE: &str = "refs/heads/base";
 /// A tag, since what it is fetched from may be one.
 const START: &str = "refs/tags/start";
 
+const MAX_PACK_FILES: usize = 100;
+
+/// What git says when the base cannot be fetched, and what that means.
+const KNOWN_FAULTS: [(&str, &str); 3] = [
+    (
+        "couldn't find remote ref",
+        "The repository is empty: it has no commit to build on. Add a first commit.",
+    ),
+    (
+        "promisor remote",
+        "The repository is a partial clone, which lacks part of its history. Give a full clone, or --repo OWNER/NAME.",
+    ),
+    (
+        "mismatched algorithms",
+        "The repository uses SHA-256 object ids, which are not supported. Give one that uses SHA-1.",
+    ),
+];
+
 /// Locked while it lives, across processes too.
 pub struct Mirror<'r> {
     dir: PathBuf,
@@ -43,19 +61,24 @@ impl<'r> Mirror<'r> {
     /// Fetches the base, and `start` if there is one. Returns the commits that they are at.
     pub async fn update(&self, base: &str, start: Option<&str>) -> Result<(String, String), Halt> {
         if let Err(failure) = self.fetch(&[format!("+{base}:{BASE}")]).await? {
-            if failure.says("couldn't find remote ref") {
-                return Err(bad_input!(
-                    "The repository is empty: it has no commit to build on. Add a first commit."
-                )
-                .into());
-            }
-            return Err(failure.into());
+            let known = KNOWN_FAULTS.iter().find(|(words, _)| failure.says(words));
+            return Err(known.map_or_else(|| failure.into(), |(_, why)| bad_input!("{why}").into()));
         }
+        self.merge_packs().await?;
         let base = self.commit_of(BASE).await?;
         match start {
             None => Ok((base.clone(), base)),
             Some(start) => Ok((base, self.fetch_start(start).await?)),
         }
+    }
+
+    /// Each fetch that brings commits adds a pack.
+    async fn merge_packs(&self) -> Result<(), Halt> {
+        if fs::read_dir(self.dir.join("objects/pack"))?.count() > MAX_PACK_FILES {
+            let repack = self.git("repack").args(["--geometric=2", "-d", "-q"]);
+            repack.run().await?;
+        }
+        Ok(())
     }
 
     async fn fetch_start(&self, name: &str) -> Result<String, Halt> {

@@ -1,5 +1,6 @@
 //! Git on the host. No command here uses a `.git`, hook, filter or setting that a container could write.
 
+mod branches;
 mod checkout;
 mod git;
 mod mirror;

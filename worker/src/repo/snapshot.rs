@@ -1,5 +1,6 @@
 //! Turns the work tree that a container left into a git tree.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
@@ -11,6 +12,7 @@ use super::{Checkout, tree};
 use crate::blocking;
 use crate::halt::Halt;
 
+const CACHE_TAG: &[u8] = b"/CACHEDIR.TAG";
 const MAX_FILE_BYTES: u64 = 50 << 20;
 const MAX_CHANGE_BYTES: u64 = 200 << 20;
 /// What each file counts for at least, so that the limit on bytes bounds their number too.
@@ -26,7 +28,7 @@ impl Checkout {
     /// No container may be running on the work tree.
     pub async fn snapshot(&self) -> Result<Snapshot, Halt> {
         // A git that died with its worker may have left this.
-        tree::remove(&self.git_dir().join("index.lock"))?;
+        tree::remove(&self.index.with_extension("lock"))?;
         let root = self.work_tree().to_owned();
         let too_deep = blocking(move || tree::make_safe_for_git(&root)).await?;
         let mut left_out: Vec<_> = too_deep
@@ -34,11 +36,10 @@ impl Checkout {
             .map(|_| "a folder is nested too deeply for git".into())
             .collect();
 
-        let changed = self
-            .git("ls-files")
-            .args(["-z", "--others", "--modified", "--exclude-standard"])
-            .bytes()
-            .await?;
+        let changed = self.list(&["--others", "--modified"]).await?;
+        if changed.contains_str(CACHE_TAG) {
+            self.remove_tagged_caches().await?;
+        }
         let root = self.work_tree().to_owned();
         left_out.extend(blocking(move || remove_oversize(&root, &changed)).await?);
         left_out.extend(self.edited_submodules().await?);
@@ -58,6 +59,31 @@ impl Checkout {
         })
     }
 
+    async fn list(&self, which: &[&str]) -> Result<Vec<u8>, Halt> {
+        let list = self.git("ls-files").args(["-z", "--exclude-standard"]);
+        Ok(list.args(which).bytes().await?)
+    }
+
+    /// Removes the new files in folders that a build tool has marked as its cache.
+    async fn remove_tagged_caches(&self) -> Result<(), Halt> {
+        let (root, new) = (self.work_tree().to_owned(), self.list(&["--others"]).await?);
+        let removed = blocking(move || {
+            let names = || new.split_str("\0");
+            let caches: HashSet<_> = names()
+                .filter_map(|name| name.strip_suffix(CACHE_TAG))
+                .collect();
+            let is_cached =
+                |name: &&[u8]| name.find_iter("/").any(|end| caches.contains(&name[..end]));
+            let files = names()
+                .filter(is_cached)
+                .filter_map(|name| inside(&root, name));
+            files
+                .map(|(path, _)| path)
+                .try_for_each(|path| tree::remove(&path))
+        });
+        Ok(removed.await?)
+    }
+
     /// Submodules are checked out empty, and git passes over whatever is put in them.
     async fn edited_submodules(&self) -> Result<Vec<String>, Halt> {
         if !self.work_tree().join(".gitmodules").is_file() {
@@ -70,7 +96,8 @@ impl Checkout {
         let is_edited = |name: &&[u8]| {
             let found = inside(self.work_tree(), name).filter(|(_, metadata)| metadata.is_dir());
             found.is_some_and(|(path, _)| {
-                fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_some())
+                let mount_points = usize::from(*name == b".github");
+                fs::read_dir(path).is_ok_and(|entries| entries.count() > mount_points)
             })
         };
         Ok(submodules

@@ -62,6 +62,11 @@ pub fn code(text: &str) -> String {
     format!("{ticks}{pad}{line}{pad}{ticks}")
 }
 
+/// A bar ends a table's cell even inside a code span, so it is swapped for a look-alike.
+pub fn cell(markdown: &str) -> String {
+    markdown.replace('|', "¦").replace("\\¦", "¦")
+}
+
 /// A code block that the text cannot close.
 pub fn fenced(text: &str, language: &str) -> String {
     let fence = "`".repeat(longest_run_of_backticks(text).max(2) + 1);
@@ -96,7 +101,7 @@ fn longest_run_of_backticks(text: &str) -> usize {
 /// The first ten Issues that a brief cites, as `#N` or `owner/repo#N`.
 pub fn cited_issues(brief: &str) -> Vec<&str> {
     static CITED: LazyLock<Regex> =
-        LazyLock::new(|| regex(&format!(r"(?-u)(?:^|[\s(\[,])({ISSUE})\b")));
+        LazyLock::new(|| regex(&format!(r"(?:^|[\s(\[,])({ISSUE})(?-u:\b)")));
     let mut cited = Vec::new();
     for issue in CITED.captures_iter(brief).filter_map(|found| found.get(1)) {
         if cited.len() < 10 && issue.len() <= 150 && !cited.contains(&issue.as_str()) {
@@ -125,7 +130,9 @@ mod tests {
     #[test]
     fn cited_issues_are_listed_once() {
         assert_eq!(
-            cited_issues("#7 and (acme/widgets#9), #7, not a#1, &#64; or #00ff00"),
+            cited_issues(
+                "See\u{a0}#7 and (acme/widgets#9), acme/widgets#9, not a#1, &#64; or #00ff00"
+            ),
             ["#7", "acme/widgets#9"]
         );
     }

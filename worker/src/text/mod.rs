@@ -2,7 +2,6 @@
 
 mod markdown;
 pub mod naming;
-mod untrusted;
 
 use std::sync::LazyLock;
 
@@ -27,14 +26,17 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
             .expect("a valid constant"),
     );
     templates.add_filter("plain", markdown::plain);
+    templates.add_filter("cell", markdown::cell);
     templates.add_filter("code", markdown::code);
     templates.add_filter("fenced", markdown::fenced);
     templates.add_filter("without_closing_words", markdown::without_closing_words);
-    templates.add_filter("untrusted", untrusted::wrap);
+    templates.add_filter("untrusted", outrider_orientation::untrusted::wrap);
     for (name, source) in templates![
         "spec.md",
         "guardrails.md",
         "implement.md",
+        "code-search.md",
+        "repair.md",
         "review.md",
         "sections.md",
         "pull.md",

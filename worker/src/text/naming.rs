@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use outrider_proto::text::{first_line, one_line};
 use regex::Regex;
 
-const BRANCH_PREFIX: &str = "remyx-recommendation/";
+pub const BRANCH_FOLDER: &str = "remyx-recommendation";
 const MAX_TITLE_CHARS: usize = 100;
 
 /// The title that the agent wrote, or else one from the brief.
@@ -71,7 +71,7 @@ pub fn branch_stem(title: &str) -> String {
         .collect();
     let slug: String = words.join("-").chars().take(40).collect();
     format!(
-        "{BRANCH_PREFIX}{}",
+        "{BRANCH_FOLDER}/{}",
         if slug.is_empty() {
             "change"
         } else {

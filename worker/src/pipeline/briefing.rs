@@ -1,0 +1,66 @@
+//! Gathers what the implementing agent is told about the repository, without a model.
+
+use outrider_environment::Install;
+use outrider_github::Activity;
+use outrider_orientation::{Extras, Repository, clean_notes, untrusted};
+
+use super::Run;
+use super::prepare::Base;
+use crate::blocking;
+use crate::bundle::{Bundle, Surroundings};
+use crate::halt::Halt;
+use crate::text::render;
+
+/// Writes a fresh bundle, and returns the prompt that opens a conversation.
+pub async fn hand_out(run: &Run<'_>, base: &Base, installs: &[Install]) -> Result<String, Halt> {
+    let git_dir = run.workspace.checkout().git_dir().to_owned();
+    let (dir, commit, tree) = (git_dir.clone(), base.start.clone(), base.start_tree.clone());
+    let (repository, commands, activity) = tokio::join!(
+        blocking(move || outrider_orientation::gather(&dir, &commit)),
+        blocking(move || outrider_checks::commands(&git_dir, &tree)),
+        activity(run),
+    );
+    // These are aids, and never fail a run.
+    let repository = repository.unwrap_or_else(|error| {
+        run.claim.note(&format!("No orientation: {error}."));
+        Repository::default()
+    });
+    let commands = commands.unwrap_or_default().into_iter();
+    let extras = Extras {
+        topic: run.inputs.lead_content.clone(),
+        commands: commands.map(|(_, command)| command).collect(),
+        merged_pulls: activity.merged_pulls,
+        discussions: activity.discussions,
+    };
+    let clean = |text: &str| run.claim.without_secret_lines(text);
+    let surroundings = Surroundings {
+        orientation: clean(&outrider_orientation::render(&repository, &extras)),
+        tools: clean(&tools(run, &repository)),
+        installs: installs.to_vec(),
+    };
+    let bundle = Bundle::new(&run.inputs, &run.canary, surroundings);
+    bundle.write(&run.workspace.bundle())?;
+    Ok(bundle.prompt)
+}
+
+async fn activity(run: &Run<'_>) -> Activity {
+    let Some(repo) = run.remote.hosted() else {
+        return Activity::default();
+    };
+    let activity = repo.activity().await;
+    for problem in &activity.problems {
+        tracing::info!(problem, "the orientation lacks some of GitHub's history");
+    }
+    activity
+}
+
+/// The operator's notes, else the repository's, else ours on code search.
+fn tools(run: &Run<'_>, repository: &Repository) -> String {
+    let given = run.inputs.environment_notes.as_deref();
+    let notes = given.and_then(clean_notes);
+    match notes.or_else(|| repository.environment_notes()) {
+        Some(notes) => untrusted::wrap(&notes, "ENVIRONMENTS.md"),
+        None if run.inputs.enable_cocoindex => render("code-search.md", &()),
+        None => String::new(),
+    }
+}

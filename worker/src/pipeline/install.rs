@@ -1,0 +1,62 @@
+//! The target's dependencies, installed before the agent starts. A failure is reported, and the run goes on.
+
+use outrider_environment::{Environment, Install, Request};
+
+use super::Run;
+use super::change::{self, Held};
+use super::prepare::Base;
+use crate::halt::Halt;
+
+pub const STAGE: &str = "install";
+
+pub async fn install(run: &Run<'_>, base: &Base) -> Result<Vec<Install>, Halt> {
+    let mut installs = match environment(run, base).await? {
+        Ok(environment) => environment.installs().to_vec(),
+        Err(reason) => vec![Install {
+            name: "The environment".into(),
+            failure: Some(reason.clone()),
+        }],
+    };
+    for Install { name, failure } in &mut installs {
+        if let Some(log) = failure {
+            *log = run.claim.showable(log);
+            run.claim.note(&format!(
+                "{name}: the install failed. The run goes on.\n{log}"
+            ));
+        }
+    }
+    Ok(installs)
+}
+
+/// The environment, or why there is none. A later attempt finds it in the cache or installs it again.
+pub async fn environment<'r>(
+    run: &'r Run<'_>,
+    base: &Base,
+) -> Result<&'r Result<Environment, String>, Halt> {
+    let ensure = async {
+        if *run.held.lock().await == Held::Nothing {
+            change::check_out(run, base, None).await?;
+        }
+        let checkout = run.workspace.checkout();
+        let request = Request {
+            repository: &run.remote.address(),
+            git_dir: checkout.git_dir(),
+            commit: &base.start,
+            image: run.image().await?,
+            python_version: &run.inputs.python_version.0,
+            setup_command: run.inputs.setup_command.as_deref(),
+            owner: run.owner(),
+            limits: run.worker.config.limits,
+        };
+        let (engine, progress) = (run.worker.engine().await?, |step: &str| {
+            run.claim.note(step)
+        });
+        let ensured = run.worker.environments.ensure(engine, request, &progress);
+        Ok(Box::pin(ensured)
+            .await
+            .map_err(|error| format!("{error:#}")))
+    };
+    run.environment
+        .get_or_try_init(|| run.claim.unless_interrupted(ensure))
+        .await
+}
