@@ -12,6 +12,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use http_body_util::{BodyExt, Limited};
+use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use tokio::sync::{OnceCell, Semaphore};
 use url::Url;
@@ -109,6 +110,10 @@ impl Forwarder {
                 let url = registry.url.join(&path).ok()?;
                 self.page(route, request, url).await
             }
+            Target::Listed { project, file } => {
+                let url = self.find_listed(route, project, file).await;
+                async { route.file(request, url?).await }.await
+            }
             Target::CargoConfig => {
                 let files = format!("{}{prefix}{CRATE_FILES}", self.origin);
                 let template = files + "/{crate}/{version}/{sha256-checksum}";
@@ -118,29 +123,59 @@ impl Forwarder {
                 name,
                 version,
                 checksum,
-            } => match route.crate_url(name, version, checksum).await {
-                Ok(url) => route.file(request, url).await,
-                Err(error) => Err(error),
-            },
+            } => {
+                let url = route.crate_url(name, version, checksum).await;
+                async { route.file(request, url?).await }.await
+            }
         };
         Some((route, answer))
     }
 
     async fn page(&self, route: &Route, request: &Parts, url: Url) -> Result<Response> {
-        let _turn = self.pages.acquire().await?;
-        let asked = only(&request.headers, &[ACCEPT]);
-        let response = route.get(Method::GET, url, asked).await?;
-        let headers = only(response.headers(), &[CONTENT_TYPE]);
-        let location = response.url().clone();
-        let relink = |link: &str| {
-            let url = location.join(link).ok();
-            let url = url.filter(|url| route.upstream.may_link_to(url));
+        let relink = |url: Option<Url>| {
             let path = url.and_then(|url| self.links.offer(route.position, url));
             format!("{}{}", self.origin, path.as_deref().unwrap_or("/refused"))
         };
+        let asked = only(&request.headers, &[ACCEPT]);
+        Ok(self
+            .read_page(route, url, asked, relink)
+            .await?
+            .into_response())
+    }
+
+    async fn find_listed(&self, route: &Route, project: &str, file: &str) -> Result<Url> {
+        let mut found = None;
+        let look = |url: Option<Url>| {
+            let is_it = |url: &Url| {
+                let name = url.path().rsplit('/').next().unwrap_or_default();
+                percent_decode_str(name).eq(file.bytes())
+            };
+            found = found.take().or(url.filter(is_it));
+            String::new()
+        };
+        let page = route.upstream.registry.url.join(&format!("{project}/"))?;
+        self.read_page(route, page, HeaderMap::new(), look).await?;
+        found.ok_or_else(|| anyhow!(Refused(StatusCode::NOT_FOUND)))
+    }
+
+    /// `relink` gets each link that may be followed, and `None` for any other.
+    async fn read_page(
+        &self,
+        route: &Route,
+        url: Url,
+        asked: HeaderMap,
+        mut relink: impl FnMut(Option<Url>) -> String,
+    ) -> Result<(HeaderMap, Vec<u8>)> {
+        let _turn = self.pages.acquire().await?;
+        let response = route.get(Method::GET, url, asked).await?;
+        let headers = only(response.headers(), &[CONTENT_TYPE]);
+        let location = response.url().clone();
         let page = whole(response).await?;
-        let page = links::rewrite(route.upstream.registry.kind, &page, relink);
-        Ok((headers, page.context("its answer is no package index")?).into_response())
+        let page = links::rewrite(route.upstream.registry.kind, &page, |link| {
+            let url = location.join(link).ok();
+            relink(url.filter(|url| route.upstream.may_link_to(url)))
+        });
+        Ok((headers, page.context("its answer is no package index")?))
     }
 
     fn failure(&self, route: &Route, error: &anyhow::Error) -> Response {

@@ -65,7 +65,11 @@ impl Links {
 }
 
 /// Replaces each link to a package file. `None` if the page is not of the registry's protocol.
-pub(crate) fn rewrite(kind: Kind, page: &[u8], relink: impl Fn(&str) -> String) -> Option<Vec<u8>> {
+pub(crate) fn rewrite(
+    kind: Kind,
+    page: &[u8],
+    mut relink: impl FnMut(&str) -> String,
+) -> Option<Vec<u8>> {
     if kind == Kind::Pypi && !page.trim_ascii_start().starts_with(b"{") {
         return Some(rewrite_html(&String::from_utf8_lossy(page), relink).into());
     }
@@ -87,7 +91,7 @@ pub(crate) fn rewrite(kind: Kind, page: &[u8], relink: impl Fn(&str) -> String) 
     serde_json::to_vec(&page).ok()
 }
 
-fn rewrite_html(page: &str, relink: impl Fn(&str) -> String) -> String {
+fn rewrite_html(page: &str, mut relink: impl FnMut(&str) -> String) -> String {
     let replace = |found: &Captures| {
         let (_, [written]) = found.extract();
         let link = written.replace("&#43;", "+").replace("&amp;", "&");

@@ -14,6 +14,11 @@ pub(crate) enum Target<'a> {
     File(String),
     /// A path below the registry, whose answer has links.
     Page(String),
+    /// A file by its name on a Python project's page, for a lockfile that names another host.
+    Listed {
+        project: &'a str,
+        file: &'a str,
+    },
     CargoConfig,
     Crate {
         name: &'a str,
@@ -39,6 +44,7 @@ pub(crate) fn classify<'a>(kind: Kind, parts: &[&'a str]) -> Option<Target<'a>> 
     let file = || Target::File(parts.join("/"));
     Some(match (kind, parts) {
         (Kind::Pypi, [project]) => Target::Page(format!("{project}/")),
+        (Kind::Pypi, &[project, file]) => Target::Listed { project, file },
 
         (Kind::Cargo, ["config.json"]) => Target::CargoConfig,
         (Kind::Cargo, &[CRATE_FILES, name, version, checksum]) => Target::Crate {

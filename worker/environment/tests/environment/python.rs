@@ -77,7 +77,7 @@ requires-python = ">=3.9"
 name = "app"
 version = "1"
 source = { virtual = "." }
-dependencies = [{ name = "six" }]
+dependencies = [{ name = "six", version = "1.15.0", source = { registry = "https://registry.invalid/simple" } }]
 
 [[package]]
 name = "six"
@@ -85,13 +85,18 @@ version = "1.15.0"
 source = { registry = "https://registry.invalid/simple" }
 wheels = [{ url = "https://registry.invalid/six-1.15.0-py2.py3-none-any.whl", hash = "sha256:8b74bedcbbbaca38ff6d7491d76f2b06b3592611af620f8426e82dddb04a5ced" }]
 "#;
-    let rig = Rig::new(&[("pyproject.toml", pyproject), ("uv.lock", lock)]).await;
+    let mut rig = Rig::new(&[("pyproject.toml", pyproject), ("uv.lock", lock)]).await;
     let script = "python -c 'import six; print(six.__version__)'";
     let environment = rig.ensure(&["Python"]).await;
     let tree = rig.checkout("tree", &[]);
     assert_eq!(rig.run(&environment, &tree, script).await, "1.15.0\n");
     assert_eq!(environment.notes(), [""; 0]);
 
+    rig.setup_command = Some("uv sync --frozen".into());
+    let environment = rig.ensure(&["Set-up command"]).await;
+    assert_eq!(rig.run(&environment, &tree, script).await, "1.15.0\n");
+
+    rig.setup_command = None;
     rig.commit(&[("uv.lock", &lock.replace("1.15.0", "0.0.77"))]);
     let environment = rig.ensure(&["Python"]).await;
     assert_says(&environment.notes()[0], "uv.lock could not be installed");

@@ -30,6 +30,9 @@ static INDEX_OPTION: LazyLock<Regex> = LazyLock::new(|| {
     .expect("it is valid")
 });
 
+static LOCKED_REGISTRY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"registry = "https?://[^"]*""#).expect("it is valid"));
+
 pub(super) struct Python;
 
 impl Ecosystem for Python {
@@ -94,6 +97,11 @@ impl Ecosystem for Python {
                 recipe.replace(path, text);
             }
         }
+        for path in site.folders.iter().map(|folder| format!("{folder}uv.lock")) {
+            if let Some(lock) = redirect_lock(&site.source.text(&path)?, &indexes[0]) {
+                recipe.replace(&path, lock);
+            }
+        }
         let (finder, roots) = (recipe.file(BUILT_FILES_FINDER), recipe.file(roots(site)));
         recipe.step(&["make_venv", &finder, &roots]);
         Ok(())
@@ -107,6 +115,32 @@ impl Ecosystem for Python {
 fn is_requirements(path: &str) -> bool {
     (path.ends_with(".txt") || path.ends_with(".in"))
         && (path.contains("requirements") || path.contains("constraints"))
+}
+
+/// A `uv.lock` whose packages all come from `index`, so that a set-up command can run `uv sync`.
+fn redirect_lock(lock: &str, index: &str) -> Option<String> {
+    // Dependencies name their source too, where a package is locked at several versions.
+    let lock = LOCKED_REGISTRY.replace_all(lock, format!("registry = \"{index}\""));
+    let mut lock: toml::Table = toml::from_str(&lock).ok()?;
+    for package in lock.get_mut("package")?.as_array_mut()? {
+        let name = package.get("name")?.as_str()?.to_owned();
+        if package.get("source")?.get("registry").is_none() {
+            continue;
+        }
+        let files =
+            package
+                .as_table_mut()?
+                .iter_mut()
+                .flat_map(|(key, value)| match (&**key, value) {
+                    ("wheels", toml::Value::Array(wheels)) => wheels.as_mut_slice(),
+                    ("sdist", sdist) => std::slice::from_mut(sdist),
+                    _ => &mut [],
+                });
+        for url in files.filter_map(|file| file.get_mut("url")) {
+            *url = format!("{index}{name}/{}", file_name(url.as_str()?)).into();
+        }
+    }
+    Some(lock.to_string())
 }
 
 /// A `.pth` file. An editable install knows only the packages of the installed commit, and many
