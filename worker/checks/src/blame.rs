@@ -37,6 +37,8 @@ pub fn assign<'a>(
         .flat_map(|item| [(&*item.file, &*item.name), (&*item.file, ""), ("", "")])
         .collect();
 
+    let base_lacks_network = base_items().any(lacks_network);
+
     let mut blame = Blame::default();
     let mut known_to_base = HashMap::new();
     for item in head.failing() {
@@ -63,7 +65,7 @@ pub fn assign<'a>(
                     _ => false,
                 }
             }
-            None => false,
+            None => base_lacks_network && lacks_network(item),
         };
         if is_blocked {
             &mut blame.blocked
@@ -75,7 +77,15 @@ pub fn assign<'a>(
     Ok(blame)
 }
 
-/// The package or library that a message says is not installed.
+/// A new case of a test that downloads something fails as the old cases do.
+fn lacks_network(item: &Item) -> bool {
+    let offline = regex!(
+        r"(?i)name resolution|name or service not known|network is unreachable|couldn't connect to 'http|EAI_AGAIN|dial (tcp|udp)|dns error"
+    );
+    item.is_failing() && (offline.is_match(&item.message) || offline.is_match(&item.detail))
+}
+
+/// The package that a message says is not installed.
 fn missing_package(message: &str) -> Option<&str> {
     let missing = regex!(
         r#"(?x) No\ module\ named\ '(\w+)'

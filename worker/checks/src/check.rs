@@ -174,7 +174,7 @@ fn findings(kind: Kind, head: &Report, blame: &Blame) -> (Outcome, String) {
 fn unreadable() -> (Outcome, String) {
     (
         Outcome::Unvalidated,
-        "Its results were too large or could not be read.".into(),
+        "Its results are incomplete, too large or unreadable.".into(),
     )
 }
 

@@ -28,6 +28,7 @@ pub async fn fix<R: Runner>(
         runner,
         diff: &diff,
         time: subject.time,
+        preparations: Vec::new(),
     };
     let Some(after) = session
         .edit("formatting the change", &old_settings, &steps)

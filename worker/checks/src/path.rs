@@ -1,5 +1,7 @@
 //! Paths inside a repository: relative, with `/`, and empty for the root.
 
+use crate::text::regex;
+
 pub fn parent(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(dir, _)| dir)
 }
@@ -54,4 +56,12 @@ pub fn belongs_to_tests(path: &str) -> bool {
             path,
             &["testdata", "__snapshots__", "__mocks__", "__fixtures__"],
         )
+}
+
+/// Prose, pictures and the like, in a place where no code is likely to read them.
+pub fn is_documentation(path: &str) -> bool {
+    let is_prose = regex!(
+        r"(?i)\.(md|rst|adoc|png|jpe?g|gif|svg|pdf)$|(^|/)((licen[cs]e|authors|notice|readme|change(s|log))(-\w+|\.txt)?|\.git\w+)$|^(docs?|\.github|\.remyx)/"
+    );
+    is_prose.is_match(path) && !belongs_to_tests(path) && !has_folder(path, &["src", "templates"])
 }

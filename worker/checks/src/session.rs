@@ -1,6 +1,7 @@
 //! Runs several steps in one container, and tells their output apart.
 
 use std::fmt::Write;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::git::Diff;
@@ -15,48 +16,44 @@ const GRACE: Duration = Duration::from_secs(15);
 
 pub struct Session<'a, R> {
     pub runner: &'a R,
-    pub diff: &'a Diff,
+    pub diff: &'a Arc<Diff>,
     pub time: Duration,
+    /// The builds that the other steps in their folders need, on whatever tree.
+    pub preparations: Vec<Step>,
 }
 
 impl<R: Runner> Session<'_, R> {
-    /// One report for each step. A step that ends its container does not stop the later ones.
+    /// A report for each step there is. One that ends its container does not stop the later ones.
     pub async fn run(
         &self,
         label: &str,
         tree: &str,
-        steps: &[Step],
-    ) -> Result<Vec<Report>, Error<R::Error>> {
-        let mut reports = Vec::new();
-        while reports.len() < steps.len() {
-            let rest = &steps[reports.len()..];
-            reports.extend(self.job(label, tree, rest, false).await?.0);
-        }
-        Ok(reports)
-    }
-
-    /// Runs the `chosen` steps after what they need built, and reports on each of those.
-    pub async fn run_some(
-        &self,
-        label: &str,
-        tree: &str,
-        all: &[Step],
-        chosen: Vec<Option<Step>>,
+        steps: Vec<Option<Step>>,
     ) -> Result<Vec<Option<Report>>, Error<R::Error>> {
-        let is_needed = |step: &Step| {
-            let mut users = chosen.iter().flatten();
-            step.tool.prepares && users.any(|user| user.tool.dir == step.tool.dir)
-        };
-        let included: Vec<_> = std::iter::zip(&chosen, all)
-            .map(|(chosen, step)| chosen.as_ref().or(is_needed(step).then_some(step)))
-            .collect();
-        let steps: Vec<_> = included.iter().flatten().copied().cloned().collect();
-        let mut reports = self.run(label, tree, &steps).await?.into_iter();
-        Ok(std::iter::zip(included, &chosen)
-            .map(|(included, chosen)| {
-                let report = included.and_then(|_| reports.next());
-                report.filter(|_| chosen.is_some())
-            })
+        let wanted: Vec<_> = steps.iter().flatten().cloned().collect();
+        let mut reports = Vec::new();
+        while reports.len() < wanted.len() {
+            let rest = &wanted[reports.len()..];
+            let is_missing = |build: &&Step| {
+                let first = rest.iter().find(|step| step.tool.dir == build.tool.dir);
+                first.is_some_and(|step| !step.tool.prepares)
+            };
+            let builds: Vec<_> = self
+                .preparations
+                .iter()
+                .filter(is_missing)
+                .cloned()
+                .collect();
+            let (mut ran, _) = self
+                .job(label, tree, &[&builds, rest].concat(), false)
+                .await?;
+            // If a build ended the container, that is how the first step ended.
+            reports.extend(ran.drain(builds.len().min(ran.len() - 1)..));
+        }
+        let mut reports = reports.into_iter();
+        Ok(steps
+            .iter()
+            .map(|step| step.as_ref().and_then(|_| reports.next()))
             .collect())
     }
 

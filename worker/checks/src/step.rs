@@ -1,6 +1,6 @@
 //! One command, and what to run it on.
 
-use crate::git::Diff;
+use crate::git::{Diff, Tree};
 use crate::read::Format;
 use crate::text::{self, quote_file};
 use crate::{Kind, path};
@@ -120,6 +120,16 @@ impl Step {
     pub fn typed(&self) -> String {
         let command = format!("{} {}", self.tool.command, self.arguments());
         self.tool.typed(&command)
+    }
+
+    /// Takes as its probe the file nearest to its first target that `fits`.
+    pub fn probing(self, base: &Tree, fits: impl Fn(&str) -> bool) -> Self {
+        let mut near = path::upwards(path::parent(&self.targets[0].file))
+            .take_while(|dir| path::below(&self.tool.dir, dir).is_some())
+            .flat_map(|dir| base.under(dir));
+        let probe = near.find(|file| fits(file)).map(Target::file);
+        drop(near);
+        Self { probe, ..self }
     }
 
     /// The step on only those targets that `keep` accepts, if there are any.

@@ -2,7 +2,7 @@
 # The start of every job's script. It is given `mark` and `seconds`, and calls to `step` follow it.
 set +eu
 exec </dev/null 2>&1
-export CI=true NO_COLOR=1 CARGO_TERM_COLOR=never CARGO_TERM_QUIET=false RUST_BACKTRACE=0
+export CI=true CARGO_TERM_COLOR=never CARGO_TERM_QUIET=false RUST_BACKTRACE=0
 export PYTHONDONTWRITEBYTECODE=1 PYTHONUNBUFFERED=1
 root=$(pwd -P)
 scratch=$(mktemp -d) || exit

@@ -1,6 +1,6 @@
 //! The order of a verification. Each run after the first happens only if it can tell something.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::iter::zip;
 use std::sync::Arc;
 
@@ -10,9 +10,16 @@ use crate::read::{End, Report, Status};
 use crate::session::Session;
 use crate::step::{Step, Target};
 use crate::{
-    Check, Error, GitError, Kind, Outcome, Runner, Subject, Verification, blame, blocking, check,
+    Check, Error, Kind, Outcome, Runner, Subject, Verification, blame, blocking, check, path,
     proof, settings, text,
 };
+
+/// A step, and how it went with the change.
+pub struct Trial {
+    pub step: Step,
+    pub report: Report,
+    pub check: Check,
+}
 
 /// Runs the base's own build, linters and affected tests on the change.
 pub async fn verify<R: Runner>(
@@ -27,46 +34,25 @@ pub async fn verify<R: Runner>(
             ))
         })
         .await?;
-    let time = subject.time;
     let session = Session {
         runner,
         diff: &diff,
-        time,
+        time: subject.time,
+        preparations: steps
+            .iter()
+            .filter(|step| step.tool.prepares)
+            .cloned()
+            .collect(),
     };
+    let mut trials = try_steps(&session, steps, &old_settings).await?;
+    let fewer = trials
+        .iter()
+        .filter_map(|trial| within_time(&diff, trial))
+        .collect();
+    trials.extend(try_steps(&session, fewer, &old_settings).await?);
 
-    let mut reports = session
-        .run("checking the change", &diff.head.id, &steps)
-        .await?;
-    if old_settings != diff.head.id {
-        let label = "checking the change with the base's settings";
-        let again = zip(&steps, &reports).map(|(step, report)| for_old_settings(step, report));
-        let strict = session
-            .run_some(label, &old_settings, &steps, again.collect())
-            .await?;
-        let distrust = settings::can_forge_results(&diff);
-        for (report, strict) in zip(&mut reports, strict) {
-            if let Some(strict) = strict {
-                blame::reveal(report, strict, distrust);
-            }
-        }
-    }
-
-    let troubled = zip(&steps, &reports).map(|(step, report)| for_base(&diff, step, report));
-    let label = "running what failed on the base";
-    let at_base = session
-        .run_some(label, &diff.base.id, &steps, troubled.collect())
-        .await?;
-
-    let shared = Arc::clone(&diff);
-    let (steps, reports, mut checks) = blocking(move || {
-        let checks = zip(&steps, zip(&reports, &at_base))
-            .map(|(step, (head, base))| check::conclude(&shared, step, head, base.as_ref(), time))
-            .collect::<Result<Vec<_>, GitError>>()?;
-        Ok((steps, reports, checks))
-    })
-    .await?;
-    let proof = proof::attempt(&session, &diff, &steps, &reports, &checks).await?;
-    checks.extend(gaps.iter().map(|gap| Check {
+    let proof = proof::attempt(&session, &trials).await?;
+    let unchecked = gaps.iter().map(|gap| Check {
         kind: Kind::Tests,
         command: String::new(),
         outcome: Outcome::Unvalidated,
@@ -74,8 +60,55 @@ pub async fn verify<R: Runner>(
         failures: Vec::new(),
         shared_with_base: 0,
         output_tail: String::new(),
-    }));
+    });
+    let checks = trials
+        .into_iter()
+        .map(|trial| trial.check)
+        .chain(unchecked)
+        .collect();
     Ok(Verification { checks, proof })
+}
+
+/// `old_settings` is the head tree with the base's settings.
+async fn try_steps<R: Runner>(
+    session: &Session<'_, R>,
+    steps: Vec<Step>,
+    old_settings: &str,
+) -> Result<Vec<Trial>, Error<R::Error>> {
+    let (diff, time) = (Arc::clone(session.diff), session.time);
+    let all = steps.iter().cloned().map(Some).collect();
+    let reports = session
+        .run("checking the change", &diff.head.id, all)
+        .await?;
+    let mut reports: Vec<_> = reports.into_iter().flatten().collect();
+    if old_settings != diff.head.id {
+        let label = "checking the change with the base's settings";
+        let again = zip(&steps, &reports).map(|(step, report)| for_old_settings(step, report));
+        let strict = session.run(label, old_settings, again.collect()).await?;
+        let distrust = settings::can_forge_results(&diff);
+        for (report, strict) in zip(&mut reports, strict) {
+            if let Some(strict) = strict {
+                blame::reveal(report, strict, distrust);
+            }
+        }
+    }
+    let troubled = zip(&steps, &reports).map(|(step, report)| for_base(&diff, step, report));
+    let label = "running what failed on the base";
+    let at_base = session
+        .run(label, &diff.base.id, troubled.collect())
+        .await?;
+    let conclude = move || {
+        let trials = zip(steps, zip(reports, at_base)).map(|(step, (report, base))| {
+            let check = check::conclude(&diff, &step, &report, base.as_ref(), time)?;
+            Ok(Trial {
+                step,
+                report,
+                check,
+            })
+        });
+        trials.collect()
+    };
+    Ok(blocking(conclude).await?)
 }
 
 fn for_old_settings(step: &Step, report: &Report) -> Option<Step> {
@@ -89,24 +122,47 @@ fn for_old_settings(step: &Step, report: &Report) -> Option<Step> {
         .on(step.targets.iter().filter(is_kept).cloned())
 }
 
-/// The least that the base must run to show whether it shares the step's failures.
+/// What the base must run to show whether it shares the step's failures.
 fn for_base(diff: &Diff, step: &Step, report: &Report) -> Option<Step> {
     if !report.has_trouble() || matches!(report.end, End::Unavailable(_) | End::CutShort(_)) {
         return None;
     }
-    let failing: HashSet<_> = report.failing().map(|it| &it.file).collect();
-    let in_files = step.only(|target| target.package.is_none() && failing.contains(&target.file));
-    let is_local = step.tool.kind == Kind::Tests
-        && matches!(report.end, End::Exited(_))
-        && report
-            .failing()
-            .all(|item| item.status == Status::Failed && !item.name.is_empty());
-    if let Some(narrow) = in_files.filter(|it| is_local && it.targets.len() == failing.len())
-        && narrow.at_base(diff).is_none()
+    let files: BTreeSet<_> = report.failing().map(|item| &*item.file).collect();
+    let is_new = |file: &&str| diff.head.has("", file) && !diff.base.has("", diff.origin(file));
+    if matches!(report.end, End::Exited(_))
+        && report.with(Status::Unloadable).next().is_none()
+        && !files.is_empty()
+        && files.iter().all(is_new)
     {
-        // Only tests in new files failed.
         return None;
     }
+    let mut step = step.clone();
+    if step.tool.kind == Kind::Lint && step.targets.iter().all(|it| it.package.is_none()) {
+        // A type checker also reports on the files that its targets import.
+        let given: BTreeSet<_> = step.targets.iter().map(|it| it.file.clone()).collect();
+        let others = files
+            .iter()
+            .filter(|file| !given.contains(**file) && path::extension(file) == "py");
+        step.targets
+            .extend(others.take(200).map(|file| Target::file(file)));
+    }
     step.at_base(diff)
-        .or_else(|| step.tool.clone().on(step.probe.clone()))
+        .or_else(|| step.tool.clone().on(Some(step.probe.clone()?)))
+}
+
+/// Where the affected tests take too long on the base as well, the change's own may not.
+fn within_time(diff: &Diff, trial: &Trial) -> Option<Step> {
+    let Trial {
+        step,
+        report,
+        check,
+    } = trial;
+    if report.end != End::TimedOut || check.outcome == Outcome::Failed || check.kind != Kind::Tests
+    {
+        return None;
+    }
+    let added = step.only(|it| it.has_new_tests && !diff.base.has("", &it.file));
+    let fewer = added.or_else(|| step.only(|target| target.has_new_tests))?;
+    let distant = step.distant + step.targets.len() - fewer.targets.len();
+    (step.tool.takes_targets && distant > step.distant).then_some(Step { distant, ..fewer })
 }

@@ -52,7 +52,7 @@ fn builds_by_default(text: &str) -> bool {
 }
 
 fn imports(text: &str) -> Vec<String> {
-    let blocks = regex!(r"(?m)^import\s*(\([^)]*\)|.*)").find_iter(text);
+    let blocks = regex!(r"(?m)^import\s*(\([^)]*|.*)").find_iter(text);
     let paths = blocks.flat_map(|block| regex!(r#""([^"\n]+)""#).captures_iter(block.as_str()));
     paths.map(|found| found[1].to_owned()).collect()
 }

@@ -93,11 +93,6 @@ pub fn test_steps<'a>(
             step.distant += 1;
         }
     }
-    for step in steps.values_mut() {
-        let mut near = path::upwards(path::parent(&step.targets[0].file))
-            .take_while(|dir| path::below(&step.tool.dir, dir).is_some())
-            .flat_map(|dir| diff.base.under(dir));
-        step.probe = near.find(|file| all_tests.contains(file)).map(Target::file);
-    }
-    steps.into_values().collect()
+    let probing = |step: Step| step.probing(&diff.base, |file| all_tests.contains(file));
+    steps.into_values().map(probing).collect()
 }

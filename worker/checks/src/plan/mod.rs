@@ -13,11 +13,10 @@ use std::collections::BTreeMap;
 
 use crate::git::{Diff, Tree};
 use crate::step::{Step, Target, Tool};
-use crate::text::regex;
 use crate::{GitError, Kind, path, settings};
 
 const MAX_STEPS: usize = 24;
-const MAX_TARGETS: usize = 2000;
+const MAX_FILES: usize = 2000;
 /// How many projects of one language [`tools`] lists.
 const MAX_LISTED: usize = 4;
 
@@ -52,9 +51,11 @@ pub fn tools(tree: &Tree) -> Vec<Tool> {
 }
 
 pub fn fixers(diff: &Diff) -> Vec<Step> {
+    if diff.files.len() > MAX_FILES {
+        return Vec::new();
+    }
     let steps = LANGUAGES.iter().flat_map(|it| (it.file_steps)(diff));
-    let fixing = steps.filter(|step| step.targets.len() <= MAX_TARGETS);
-    let fixing = fixing.filter_map(|mut step| {
+    let fixing = steps.filter_map(|mut step| {
         step.tool.command = step.tool.fixer.take()?;
         step.tool.format = crate::read::Format::Findings;
         Some(step)
@@ -64,6 +65,12 @@ pub fn fixers(diff: &Diff) -> Vec<Step> {
 
 pub fn checks(diff: &Diff) -> Result<Plan, GitError> {
     let (mut steps, mut gaps) = (Vec::new(), Vec::new());
+    if diff.files.len() > MAX_FILES {
+        gaps.push(format!(
+            "Nothing ran, since the change has over {MAX_FILES} files."
+        ));
+        return Ok(Plan { steps, gaps });
+    }
     let changed_in = |extensions: &[&str]| {
         diff.written().find(|file| {
             extensions.contains(&path::extension(file))
@@ -80,7 +87,10 @@ pub fn checks(diff: &Diff) -> Result<Plan, GitError> {
                 "No {name} test that Outrider can run reaches {file}."
             ));
         }
-        steps.extend((language.file_steps)(diff));
+        steps.extend((language.file_steps)(diff).into_iter().map(|step| {
+            let extension = path::extension(&step.targets[0].file).to_owned();
+            step.probing(&diff.base, |file| path::extension(file) == extension)
+        }));
         steps.extend(wider);
     }
     let compiles_native = steps.iter().any(|step| step.tool.format.compiles());
@@ -92,12 +102,12 @@ pub fn checks(diff: &Diff) -> Result<Plan, GitError> {
     }
 
     let planned = steps.len();
-    steps.retain(|step| step.targets.len() <= MAX_TARGETS);
+
     steps.sort_by(|a, b| (&a.tool.dir, a.tool.kind).cmp(&(&b.tool.dir, b.tool.kind)));
     steps.truncate(MAX_STEPS);
     if steps.len() < planned {
         gaps.push(format!(
-            "{} of {planned} checks did not run: the limit is {MAX_STEPS}, of {MAX_TARGETS} files each.",
+            "{} of {planned} checks did not run: the limit is {MAX_STEPS}.",
             planned - steps.len()
         ));
     }
@@ -110,16 +120,10 @@ fn matters(file: &str, extensions: &[&str]) -> bool {
     if extensions.contains(&extension) {
         return true;
     }
-    let is_prose = regex!(
-        r"(?i)\.(md|rst|adoc|png|jpe?g|gif|svg|pdf)$|(^|/)(licen[cs]e|authors|notice|readme|change(s|log)|\.git)[^/]*$"
-    );
-    let is_aside = regex!(r"^(docs?|\.github|\.remyx)/");
     let is_foreign = LANGUAGES
         .iter()
         .any(|it| it.extensions.contains(&extension));
-    let is_read_by_code =
-        path::belongs_to_tests(file) || path::has_folder(file, &["src", "templates"]);
-    !is_foreign && (is_read_by_code || !is_prose.is_match(file) && !is_aside.is_match(file))
+    !is_foreign && !path::is_documentation(file)
 }
 
 fn is_vendored(file: &str) -> bool {

@@ -116,6 +116,34 @@ fn options_come_from_a_makefile_tox_or_nox() {
 }
 
 #[test]
+fn a_pre_commit_hook_counts_unless_it_has_options() {
+    let hooks = "hooks:\n- id: black\n- id: flake8\n  args: [--select=F]";
+    let base = [(".pre-commit-config.yaml", hooks)];
+    assert_plans(
+        &base,
+        &[("docs/conf.py", "")],
+        &["black --check docs/conf.py"],
+    );
+}
+
+#[test]
+fn a_huge_change_is_refused_and_odd_imports_take_no_time() {
+    let names: Vec<_> = (0..=MAX_FILES).map(|n| format!("{n}.py")).collect();
+    let edits: Vec<_> = names.iter().map(|name| (&**name, "")).collect();
+    assert_plans(
+        LAYERS,
+        &edits,
+        &["Nothing ran, since the change has over 2000 files."],
+    );
+    let unclosed = "import (\n".repeat(100_000);
+    assert_plans(
+        &[],
+        &[("test_a.py", &unclosed)],
+        &["python -m pytest test_a.py"],
+    );
+}
+
+#[test]
 fn a_project_in_a_subfolder_runs_there() {
     let base = [
         ("api/setup.cfg", "[mypy]"),

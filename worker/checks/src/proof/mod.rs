@@ -6,30 +6,28 @@ mod tree;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::git::Diff;
 use crate::read::{End, Item, Report, Status};
 use crate::session::Session;
 use crate::step::Step;
-use crate::{Check, Error, Kind, MAX_LISTED, Outcome, Proof, Runner, blocking, text};
+use crate::verify::Trial;
+use crate::{Error, Kind, MAX_LISTED, Outcome, Proof, Runner, blocking, text};
 
-/// `reports` and `checks` say how each of the `steps` went with the change.
 pub async fn attempt<R: Runner>(
     session: &Session<'_, R>,
-    diff: &Arc<Diff>,
-    steps: &[Step],
-    reports: &[Report],
-    checks: &[Check],
+    trials: &[Trial],
 ) -> Result<Proof, Error<R::Error>> {
+    let diff = session.diff;
+    let reports = || trials.iter().map(|trial| &trial.report);
     let not_tried = |reason: &str| {
         Ok(Proof::NotTried {
             reason: reason.into(),
         })
     };
-    let with_new_tests = |step: &Step| {
+    let with_new_tests = |Trial { step, .. }: &Trial| {
         step.only(|target| target.has_new_tests)
             .filter(|_| step.tool.kind == Kind::Tests)
     };
-    let mut chosen: Vec<_> = steps.iter().map(with_new_tests).collect();
+    let mut chosen: Vec<_> = trials.iter().map(with_new_tests).collect();
     if chosen.iter().all(Option::is_none) {
         let is_test =
             |file: &str| crate::path::belongs_to_tests(file) && diff.has_new_content(file);
@@ -38,14 +36,14 @@ pub async fn attempt<R: Runner>(
             false => Ok(Proof::NoNewTests),
         };
     }
-    if checks
+    if trials
         .iter()
-        .any(|it| it.kind != Kind::Lint && it.outcome == Outcome::Failed)
+        .any(|it| it.check.kind != Kind::Lint && it.check.outcome == Outcome::Failed)
     {
         return not_tried("The build or the tests fail with the change.");
     }
-    for (step, report) in std::iter::zip(&mut chosen, reports) {
-        step.take_if(|step| !has_passed(step, report));
+    for (step, report) in std::iter::zip(&mut chosen, reports()) {
+        step.take_if(|step| !matches!(report.end, End::Exited(_)) || !has_passed(step, report));
     }
     if chosen.iter().all(Option::is_none) {
         return not_tried("None of the new or changed tests ran and passed with the change.");
@@ -63,9 +61,9 @@ pub async fn attempt<R: Runner>(
     }
 
     let label = "running the new tests without the change";
-    let without = session.run_some(label, &tree, steps, chosen).await?;
+    let without = session.run(label, &tree, chosen).await?;
     let runs = || {
-        std::iter::zip(&without, reports)
+        std::iter::zip(&without, reports())
             .filter_map(|(without, with)| Some((without.as_ref()?, with)))
     };
     let failing: Vec<_> = runs()

@@ -60,7 +60,7 @@ pub fn without_change(diff: &Diff, test_files: &HashSet<String>) -> Result<Strin
                     it
                 }
             });
-            takes_back |= !matches!(part, Some(Part::Whole));
+            takes_back |= !matches!(part, Some(Part::Whole)) && !path::is_documentation(file);
             match part {
                 // A new package stays, emptied like the rest, so that its tests get their say.
                 _ if change.old.is_none() && part.is_some() && (declare || !is_cargo) => {}

@@ -66,7 +66,7 @@ impl Format {
             Self::GoBuild => "-o /dev/null",
             Self::GoTest => "-json",
             Self::Pytest => concat!(
-                "--tb=short --maxfail=0 --continue-on-collection-errors --rootdir=. ",
+                "--color=no --tb=short --maxfail=0 --continue-on-collection-errors --rootdir=. ",
                 r#"-o junit_family=xunit1 --junit-prefix= --junitxml="$RESULTS""#
             ),
             Self::Unittest => "--verbose --buffer",
@@ -175,7 +175,9 @@ impl<'a> Reader<'a> {
         self.tap.finish(out);
         self.unittest.finish(out);
         let mut report = self.out.finish(end);
-        report.incomplete |= !was_read;
+        // With these statuses pytest gave up part of the way.
+        let gave_up = self.format == Format::Pytest && matches!(report.end, End::Exited(2..=4));
+        report.incomplete |= !was_read || gave_up;
         report.stopped_early = self.format.is_cargo() && report.end != End::Exited(0);
         match report.end {
             // What looks like a finding in the log of a command that succeeded is none.

@@ -175,6 +175,25 @@ async fn unittest_needs_nothing_installed_and_limits_hold() {
     let found = rig.verify(&[("calc.py", "import os\nos._exit(0)\n")]).await;
     found.has("unittest", Unvalidated, "Nothing shows that a test ran");
 
+    let mut slow = Rig::new(&[
+        ("calc.py", CALC),
+        (
+            "test_slow.py",
+            &format!("{case}        __import__('time').sleep(99)\n"),
+        ),
+    ])
+    .await;
+    slow.time = Duration::from_secs(4);
+    let found = slow
+        .verify(&[("calc.py", GROWN), ("test_new.py", &new)])
+        .await;
+    found.has(
+        "test_slow.py",
+        Unvalidated,
+        "with the change and without it",
+    );
+    assert!(matches!(found.verification.proof, Proof::Proven { .. }));
+
     rig.spec.limits.output_bytes = 1 << 20;
     let found = rig
         .verify(&[("calc.py", "while True: print('x' * 999)\n")])
@@ -185,4 +204,18 @@ async fn unittest_needs_nothing_installed_and_limits_hold() {
         .verify(&[("calc.py", "import time\ntime.sleep(99)\n")])
         .await;
     found.has("unittest", Failed, "did not finish in 4 s");
+}
+
+#[tokio::test]
+async fn a_new_file_does_not_inherit_the_type_errors_of_what_it_imports() {
+    let manifest = "[project]\nname = 'calc'\nversion = '1'\n[tool.black]\n\
+        [tool.mypy]\nno_silence_site_packages = true\n";
+    let rig = Rig::new(&[("pyproject.toml", manifest), ("old.py", "x: int = ''\n")]).await;
+    let found = rig
+        .verify(&[("new.py", "import old\ny: str = old.x\n")])
+        .await;
+    let types = found.has("mypy", Failed, "new.py:2");
+    assert_eq!((types.failures.len(), types.shared_with_base), (1, 1));
+    found.has("black", Failed, "new.py: is not formatted");
+    assert_eq!(found.verification.tests(), Unvalidated);
 }

@@ -40,7 +40,7 @@ pub fn below(dir: &str) -> String {
 /// The names that `file` imports. Importing `a.b` also runs `a`, which is written `a.*`.
 pub fn uses(file: &str, text: &str, is_test: bool) -> Vec<String> {
     let statement = regex!(
-        r"(?m)^[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import\b[ \t]*(\([^)]*\)|(?:\\\r?\n|[^\n;\#])*)"
+        r"(?m)^[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import\b[ \t]*(\([^)]*|(?:\\\r?\n|[^\n;\#])*)"
     );
     let mut modules = Vec::new();
     for found in statement.captures_iter(text) {

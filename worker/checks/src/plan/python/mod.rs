@@ -42,9 +42,18 @@ fn project_of<'a>(tree: &Tree, file: &'a str) -> &'a str {
 
 fn tools(tree: &Tree) -> Vec<Tool> {
     let mut tools = Vec::new();
-    let sources = tree.paths().filter(is_source);
-    let sources = sources.filter(|file| !path::has_folder(file, &["docs", "examples", "scripts"]));
-    for dir in main_projects(sources.map(|file| project_of(tree, file))) {
+    let tests = tree
+        .paths()
+        .filter(|file| is_source(file) && path::name(file).contains("test"));
+    let is_other = ["Cargo.toml", "go.mod", "package.json"]
+        .iter()
+        .any(|name| tree.has("", name));
+    let root = tree
+        .paths()
+        .find(is_source)
+        .filter(|_| !is_other)
+        .map(|_| "");
+    for dir in main_projects(tests.map(|file| project_of(tree, file)).chain(root)) {
         let project = Project::new(tree, dir);
         tools.extend(project.linters().into_iter().map(|linter| linter.tool));
         tools.extend(project.suite().map(|suite| suite.tool));

@@ -138,19 +138,29 @@ impl<'a> Project<'a> {
             text.lines()
                 .any(|line| headings.iter().any(|it| line.starts_with(it)))
         };
-        let is_hook = |line: &&str| {
-            let hook = line
-                .trim()
-                .strip_prefix('-')
-                .and_then(|it| it.trim().strip_prefix("id: "));
-            hook.is_some_and(|id| id.strip_suffix("-check").unwrap_or(id) == tool)
-        };
         let shared = ["pyproject.toml", "setup.cfg", "tox.ini"];
         has_above(self.tree, self.dir, files)
-            || path::upwards(self.dir)
-                .any(|dir| shared.iter().any(|name| has_section(self.tree.setting(dir, name))))
-            // The others' hooks take their options from pre-commit's file, which is not read.
-            || tool == "ruff" && self.automation.iter().any(is_hook)
+            || path::upwards(self.dir).any(|dir| {
+                shared
+                    .iter()
+                    .any(|name| has_section(self.tree.setting(dir, name)))
+            })
+            || tool != "mypy" && self.has_hook(tool)
+    }
+
+    /// A hook's own options are not read, so one that has some counts only for ruff, where they
+    /// seldom go beyond `--fix`.
+    fn has_hook(&self, tool: &str) -> bool {
+        let hooks = self
+            .tree
+            .setting("", ".pre-commit-config.yaml")
+            .split("- id:");
+        hooks
+            .skip(1)
+            .any(|hook| match hook.split_whitespace().next() {
+                Some("ruff" | "ruff-check") => tool == "ruff",
+                id => id == Some(tool) && !hook.contains("args:"),
+            })
     }
 
     /// The words of a setting, from a section of INI `files` and a table of `pyproject.toml`.
