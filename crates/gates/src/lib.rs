@@ -5,9 +5,11 @@
 
 mod blocklist;
 mod change;
+mod code;
 mod error;
 pub mod paths;
 mod report;
+mod risk;
 pub mod risky;
 mod scanner;
 pub mod secrets;
@@ -34,22 +36,15 @@ pub fn judge(
     policy: &Policy,
     scanner: &SecretScanner,
 ) -> Result<Report, Error> {
-    let unknown = || Gate {
-        verdict: Verdict::Unknown,
-        findings: Vec::new(),
-    };
+    let all = change.files();
+    let (files, moves) = risk::without_moves(&all);
+    let study = code::study(change, &files, policy)?;
     Ok(Report {
-        integration: unknown(),
-        stub_density: unknown(),
-        test_integration: unknown(),
-        existing_tests: unknown(),
-        diff_risk: DiffRisk {
-            verdict: Verdict::Unknown,
-            findings: Vec::new(),
-            score: 0.0,
-            band: Band::Low,
-            contributions: Vec::new(),
-        },
+        integration: code::integration(&study, policy, scanner),
+        stub_density: code::stub_density(&study, scanner),
+        test_integration: code::test_integration(&study, scanner),
+        existing_tests: code::existing_tests(&study, scanner),
+        diff_risk: risk::check(change, &files, moves, &study, scanner)?,
         paths: paths::check(change, &policy.blocklist, scanner)?,
         risky_surface: risky::check(change, scanner)?,
         secrets: secrets::check(change, scanner)?,

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::SecretScanner;
 
+const MAX_NAME_CHARACTERS: usize = 100;
+
 /// The answer of every gate.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
@@ -118,26 +120,41 @@ impl<'a> Evidence<'a> {
 
     pub fn trip(&mut self, rule: &str, path: &[u8], line: Option<u32>, message: String) {
         self.gate.verdict = Verdict::Trip;
-        self.record(rule, path, line, message);
+        self.note(rule, path, line, message);
     }
 
     /// Notes a file that is past [`crate::MAX_BLOB_BYTES`], so the gate cannot pass.
     pub fn too_large(&mut self, path: &[u8]) {
-        if self.gate.verdict == Verdict::Pass {
-            self.gate.verdict = Verdict::Unknown;
-        }
         let message = format!(
             "This file is over {} MiB and was not read; leave it out of the change.",
             crate::MAX_BLOB_BYTES >> 20
         );
-        self.record("too_large", path, None, message);
+        self.doubt("too_large", path, None, message);
+    }
+
+    /// Notes something that the gate could not judge, so it cannot pass.
+    pub fn doubt(&mut self, rule: &str, path: &[u8], line: Option<u32>, message: String) {
+        if self.gate.verdict == Verdict::Pass {
+            self.gate.verdict = Verdict::Unknown;
+        }
+        self.note(rule, path, line, message);
+    }
+
+    /// A name from the repository as a message may show it: short, on one line, with no secret.
+    pub fn quote(&self, name: &str) -> String {
+        let name = self.scanner.display_path(name.as_bytes());
+        let shown = name.chars().take(MAX_NAME_CHARACTERS);
+        shown
+            .map(|c| if c.is_control() || c == '`' { ' ' } else { c })
+            .collect()
     }
 
     pub fn into_gate(self) -> Gate {
         self.gate
     }
 
-    fn record(&mut self, rule: &str, path: &[u8], line: Option<u32>, message: String) {
+    /// Records a finding that leaves the verdict as it is.
+    pub fn note(&mut self, rule: &str, path: &[u8], line: Option<u32>, message: String) {
         let path = self.scanner.display_path(path);
         self.gate.findings.push(Finding {
             rule: rule.to_owned(),

@@ -8,6 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bstr::{BString, ByteSlice};
+use outrider_code::Side;
 
 use crate::Error;
 use objects::Objects;
@@ -92,15 +93,49 @@ impl Change {
 
     /// A file's content or a symlink's target; `None` past [`MAX_BLOB_BYTES`].
     pub(crate) fn content(&mut self, entry: &Entry) -> Result<Option<Vec<u8>>, Error> {
+        self.content_within(entry, MAX_BLOB_BYTES)
+    }
+
+    pub(crate) fn content_within(
+        &mut self,
+        entry: &Entry,
+        limit: u64,
+    ) -> Result<Option<Vec<u8>>, Error> {
         match entry.mode {
             Mode::Gitlink | Mode::Directory => Ok(Some(Vec::new())),
-            _ => self.objects.read(&entry.oid, MAX_BLOB_BYTES),
+            _ => self.objects.read(&entry.oid, limit),
         }
     }
 
     /// Whether the base tree has a file or directory at `path`.
     pub(crate) fn base_has(&mut self, path: &[u8]) -> Result<bool, Error> {
-        Ok(self.objects.find(&self.base_tree, path)?.is_some())
+        Ok(self.entry(Side::Base, path)?.is_some())
+    }
+
+    /// What one of the trees holds at `path`. The empty path is its root.
+    pub(crate) fn entry(&mut self, side: Side, path: &[u8]) -> Result<Option<Entry>, Error> {
+        let root = match side {
+            Side::Base => &self.base_tree,
+            Side::Head => &self.head_tree,
+        };
+        self.objects.find(root, path)
+    }
+
+    /// The names in the directory at `path`; none if there is no such directory.
+    pub(crate) fn children(
+        &mut self,
+        side: Side,
+        path: &[u8],
+    ) -> Result<Vec<(Vec<u8>, Mode)>, Error> {
+        let directory = self.entry(side, path)?;
+        let listing = self
+            .objects
+            .listing(directory.as_ref())?
+            .into_iter()
+            .flatten();
+        Ok(listing
+            .map(|(name, entry)| (name.clone(), entry.mode))
+            .collect())
     }
 
     /// The repository paths that `file` leads to in the head tree; none unless it is a symlink.
@@ -123,6 +158,10 @@ impl ChangedFile {
 }
 
 impl Mode {
+    pub(crate) fn is_regular(self) -> bool {
+        matches!(self, Self::File | Self::Executable)
+    }
+
     /// The mode as `git update-index` takes it.
     pub fn octal(self) -> &'static str {
         match self {

@@ -9,6 +9,8 @@ use super::cat_file::CatFile;
 use super::{Entry, MAX_BLOB_BYTES, Mode};
 use crate::Error;
 
+const MAX_KEPT_BYTES: usize = 64 << 20;
+
 type Listing = HashMap<Vec<u8>, Entry>;
 
 pub struct Objects {
@@ -16,6 +18,9 @@ pub struct Objects {
     headers: CatFile,
     contents: CatFile,
     listings: HashMap<String, Listing>,
+    /// Several gates read each changed file.
+    kept: HashMap<String, Vec<u8>>,
+    kept_bytes: usize,
 }
 
 impl Objects {
@@ -24,6 +29,8 @@ impl Objects {
             headers: CatFile::spawn(git_dir, "--batch-check")?,
             contents: CatFile::spawn(git_dir, "--batch")?,
             listings: HashMap::new(),
+            kept: HashMap::new(),
+            kept_bytes: 0,
         })
     }
 
@@ -41,12 +48,20 @@ impl Objects {
 
     /// The content of `oid`, or `None` if it is over `limit` bytes.
     pub fn read(&mut self, oid: &str, limit: u64) -> Result<Option<Vec<u8>>, Error> {
+        if let Some(content) = self.kept.get(oid) {
+            return Ok((content.len() as u64 <= limit).then(|| content.clone()));
+        }
         let missing = || Error::MissingObject(oid.to_owned());
         if self.headers.request(oid)?.ok_or_else(missing)?.size > limit {
             return Ok(None);
         }
         let header = self.contents.request(oid)?.ok_or_else(missing)?;
-        self.contents.content(&header).map(Some)
+        let content = self.contents.content(&header)?;
+        if self.kept_bytes + content.len() <= MAX_KEPT_BYTES {
+            self.kept_bytes += content.len();
+            self.kept.insert(oid.to_owned(), content.clone());
+        }
+        Ok(Some(content))
     }
 
     /// The entry at `path` below the tree `root`, following no symlink.
@@ -55,7 +70,7 @@ impl Objects {
             mode: Mode::Directory,
             oid: root.to_owned(),
         });
-        for name in path.split_str("/") {
+        for name in path.split_str("/").filter(|_| !path.is_empty()) {
             entry = self.child(entry.as_ref(), name)?;
         }
         Ok(entry)
@@ -63,6 +78,13 @@ impl Objects {
 
     /// The entry called `name` in `parent`, if that is a directory and has one.
     pub fn child(&mut self, parent: Option<&Entry>, name: &[u8]) -> Result<Option<Entry>, Error> {
+        Ok(self
+            .listing(parent)?
+            .and_then(|listing| listing.get(name).cloned()))
+    }
+
+    /// What `parent` holds, if it is a directory.
+    pub fn listing(&mut self, parent: Option<&Entry>) -> Result<Option<&Listing>, Error> {
         let Some(Entry {
             mode: Mode::Directory,
             oid,
@@ -77,7 +99,7 @@ impl Objects {
                 .ok_or_else(|| Error::UnreadableTree(oid.clone()))?;
             self.listings.insert(oid.clone(), listing);
         }
-        Ok(self.listings[oid].get(name).cloned())
+        Ok(self.listings.get(oid))
     }
 }
 

@@ -1,5 +1,7 @@
 mod blocklist;
+mod cases;
 mod change;
+mod code;
 mod paths;
 mod risky;
 mod scanner;

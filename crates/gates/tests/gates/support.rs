@@ -133,7 +133,11 @@ impl Repo {
             blocklist: Blocklist::parse(blocklist).unwrap(),
             ..Policy::default()
         };
-        judge(&mut self.change(), &policy, &SecretScanner::new([])).unwrap()
+        self.judge_under(&policy)
+    }
+
+    pub fn judge_under(&self, policy: &Policy) -> Report {
+        judge(&mut self.change(), policy, &SecretScanner::new([])).unwrap()
     }
 }
 

@@ -1,0 +1,7 @@
+//! Go.
+
+mod links;
+mod syntax;
+
+pub use links::Packages;
+pub use syntax::SYNTAX;
