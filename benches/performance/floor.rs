@@ -216,7 +216,7 @@ impl Session {
 /// The relay is listening long before Claude Code has loaded, so nothing waits for it.
 fn claude_command(call: &Request) -> Vec<String> {
     let shell = format!(
-        "socat TCP4-LISTEN:8080,bind=127.0.0.1,fork,nodelay UNIX-CONNECT:{GATEWAY_SOCKET} \
+        "socat TCP4-LISTEN:27183,bind=127.0.0.1,fork,nodelay UNIX-CONNECT:{GATEWAY_SOCKET} \
          >/dev/null 2>&1 & \
          exec claude --print --output-format stream-json --verbose --dangerously-skip-permissions \
          --setting-sources '' --strict-mcp-config --disable-slash-commands \"$@\""

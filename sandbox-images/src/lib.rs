@@ -20,7 +20,8 @@ pub const HELPER: &str = "/usr/local/bin/outrider-helper";
 /// Where the helper expects the gateway's socket. Mount the folder that holds it.
 pub const GATEWAY_SOCKET: &str = "/run/outrider/gateway.sock";
 /// Where the helper's relay offers the gateway to programs in the container.
-pub const GATEWAY_URL: &str = "http://127.0.0.1:8080";
+/// The port is one that a target's own servers are unlikely to want.
+pub const GATEWAY_URL: &str = "http://127.0.0.1:27183";
 
 /// Receives short lines for a person who is waiting.
 pub type Progress<'a> = &'a (dyn Fn(&str) + Send + Sync);

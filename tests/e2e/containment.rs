@@ -224,7 +224,7 @@ async fn filling_the_disk_stops_the_agent() {
 fn post_to_gateway(requests: &serde_json::Value) -> String {
     python(&format!(
         "import http.client, json\nfor path, body in json.loads('{requests}'):\n    \
-         gateway = http.client.HTTPConnection('127.0.0.1', 8080)\n    \
+         gateway = http.client.HTTPConnection('127.0.0.1', 27183)\n    \
          gateway.request('POST', path, json.dumps(body), {{'content-type': 'application/json'}})\n    \
          print(gateway.getresponse().status, end=' ')"
     ))
