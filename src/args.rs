@@ -46,7 +46,7 @@ pub enum Command {
     Demo,
     /// Check the set-up, and say how to fix it
     Doctor,
-    /// Judge the change between two commits by the paths, risky-surface and secrets gates
+    /// Judge the change between two commits by the deterministic gates, with no Docker or NATS
     #[command(after_help = "Example:\n  outrider gate --repo . --base origin/main")]
     Gate(GateArgs),
     /// Start the local stack, with the keys of this shell, and return once it is ready

@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use crate::floor::{Floor, Steps};
 use crate::repos::Repo;
-use crate::rig::{Rig, finish, text};
+use crate::rig::projects::{packaged_python, plain_python};
+use crate::rig::{GitRepo, Rig, assert_verdicts, finish, text};
 use crate::stack::{assert_edited, published, settle, submission};
 use crate::table::{Samples, Table, Target, Unit};
 
@@ -67,10 +68,41 @@ fn add_stages(stages: &mut Steps, run: &Value) {
         let time = at("finished_at").duration_since(at("started_at"));
         time.as_millis_f64()
     };
-    stages.prepare.push(took("prepare"));
+    stages.prepare.push(took("prepare") + took("install"));
     stages.draft.push(took("draft") + took("gate"));
     stages.review.push(took("review"));
     stages.publish.push(took("publish"));
+}
+
+/// The same run on two repositories that differ only in having dependencies.
+pub async fn warm_environment(rig: &Rig, table: &mut Table) {
+    let mut sides = [
+        ("acme/packaged", packaged_python as fn(&GitRepo)),
+        ("acme/plain", plain_python),
+    ]
+    .map(|(name, shape)| {
+        let source = GitRepo::greeter(rig.dir.path().join(name));
+        shape(&source);
+        rig.github.add_repo(name, &source.path);
+        (name, Samples::default())
+    });
+    for round in 0..=ROUNDS {
+        for (name, times) in &mut sides {
+            settle(rig).await;
+            let run = finish(submission(rig, "run", name).spawn().unwrap());
+            let ran = match round {
+                0 => run.await,
+                _ => times.time(run).await,
+            };
+            let run = published(rig, name, &ran);
+            if name.ends_with("packaged") {
+                assert_verdicts(&run, &[("install", "pass")]);
+            }
+        }
+    }
+    let [with, without] = sides.map(|(_, times)| times.median());
+    let label = "Run with a warm environment";
+    table.row(label, with, without, MS, Target::AddedUnder(300.0));
 }
 
 /// Fills the worker's four slots.

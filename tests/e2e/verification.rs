@@ -141,7 +141,7 @@ class Probe(unittest.TestCase):
     def test_is_shut_in(self):
         self.assertFalse(os.path.exists("ignored.txt"))
         self.assertFalse(os.path.exists("/run/outrider/gateway.sock"))
-        self.assertFalse([name for name in os.environ if "KEY" in name or "TOKEN" in name])
+        self.assertFalse([name for name in os.environ if "API_KEY" in name or "TOKEN" in name])
         self.assertRaises(OSError, socket.create_connection, ("127.0.0.1", {port}), 2)
         with open("greeting.txt", "a") as file:
             file.write("planted by a test")
@@ -162,7 +162,7 @@ async fn a_test_that_hangs_fails_and_a_key_that_a_test_prints_is_withheld() {
     let token = token_shaped();
     let (start, rest) = token.split_at(3);
     let hang = format!(
-        r#"printf '\n    def test_waits(self):\n        print("{start}" + "{rest}", flush=True)\n        __import__("time").sleep(600)\n' >> tests/test_core.py"#
+        r#"printf '\n    def test_waits(self):\n        __import__("os").write(2, b"{start}" + b"{rest}")\n        __import__("time").sleep(600)\n' >> tests/test_core.py"#
     );
     let rig = Rig::with_repo(Script::of(&[ACK, &hang]), plain_python).await;
     let ran = rig

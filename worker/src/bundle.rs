@@ -7,13 +7,12 @@ use std::path::Path;
 use outrider_environment::Install;
 use outrider_proto::inputs::Inputs;
 use outrider_proto::{RunId, Target};
-use outrider_sandbox::User;
+use outrider_sandbox::{User, tree};
 use ring::hmac;
 use rustix::fs::{Mode, OFlags};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::repo::tree;
 use crate::text::render;
 use crate::workspace::BUNDLE;
 

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use outrider_proto::{BadInput, bad_input};
-use outrider_sandbox::{Mount, User};
+use outrider_sandbox::{Mount, User, tree};
 
 use crate::blocking;
 use crate::halt::Halt;
-use crate::repo::{Checkout, tree};
+use crate::repo::Checkout;
 
 pub const WORKSPACE: &str = "/workspace";
 pub const BUNDLE: &str = ".remyx-recommendation";

@@ -68,6 +68,6 @@ impl SessionFolder {
     }
 
     pub fn remove(&self) -> std::io::Result<()> {
-        crate::repo::tree::remove(&self.0)
+        outrider_sandbox::tree::remove(&self.0)
     }
 }

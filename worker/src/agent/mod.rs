@@ -13,7 +13,7 @@ use outrider_environment::Environment;
 use outrider_gateway::{Closed, Gateway, ProviderErrorKind, Session, Stop, Upstream};
 use outrider_proto::store::{Content, EventKind};
 use outrider_proto::text::one_line;
-use outrider_sandbox::{Ending, Exit, Mount, Spec};
+use outrider_sandbox::{Ending, Exit, Mount, Spec, tree};
 use outrider_sandbox_images::GATEWAY_SOCKET;
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +22,6 @@ pub use self::folder::SessionFolder;
 pub use self::transcript::Transcript;
 use crate::halt::Halt;
 use crate::pipeline::Run;
-use crate::repo::tree;
 use crate::workspace::mounts_of;
 
 pub struct Task<'a> {

@@ -1,10 +1,10 @@
 //! Gathers what the implementing agent is told about the repository, without a model.
 
-use outrider_environment::Install;
 use outrider_github::Activity;
 use outrider_orientation::{Extras, Repository, clean_notes, untrusted};
 
 use super::Run;
+use super::install::Installed;
 use super::prepare::Base;
 use crate::blocking;
 use crate::bundle::{Bundle, Surroundings};
@@ -12,7 +12,7 @@ use crate::halt::Halt;
 use crate::text::render;
 
 /// Writes a fresh bundle, and returns the prompt that opens a conversation.
-pub async fn hand_out(run: &Run<'_>, base: &Base, installs: &[Install]) -> Result<String, Halt> {
+pub async fn hand_out(run: &Run<'_>, base: &Base, installed: &Installed) -> Result<String, Halt> {
     let git_dir = run.workspace.checkout().git_dir().to_owned();
     let (dir, commit, tree) = (git_dir.clone(), base.start.clone(), base.start_tree.clone());
     let (repository, commands, activity) = tokio::join!(
@@ -36,7 +36,7 @@ pub async fn hand_out(run: &Run<'_>, base: &Base, installs: &[Install]) -> Resul
     let surroundings = Surroundings {
         orientation: clean(&outrider_orientation::render(&repository, &extras)),
         tools: clean(&tools(run, &repository)),
-        installs: installs.to_vec(),
+        installs: installed.installs.clone(),
     };
     let bundle = Bundle::new(&run.inputs, &run.canary, surroundings);
     bundle.write(&run.workspace.bundle())?;

@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use outrider_environment::Install;
 use outrider_proto::store::Content;
 use outrider_proto::text::{cut, one_line};
 use serde::{Deserialize, Serialize};
@@ -10,6 +9,7 @@ use serde_json::json;
 
 use super::change::{self, Change, Held};
 use super::evidence::Evidence;
+use super::install::Installed;
 use super::prepare::Base;
 use super::rounds::Round;
 use super::rows::Row;
@@ -54,10 +54,10 @@ impl Draft {
     }
 }
 
-pub async fn draft(run: &Run<'_>, base: &Base, installs: &[Install]) -> Result<Draft, Halt> {
+pub async fn draft(run: &Run<'_>, base: &Base, installed: &Installed) -> Result<Draft, Halt> {
     let task = async {
         change::check_out(run, base, None).await?;
-        let prompt = briefing::hand_out(run, base, installs).await?;
+        let prompt = briefing::hand_out(run, base, installed).await?;
         implementer(run, base, prompt, false).await
     };
     let end = agent::run(run, STAGE, Box::pin(task)).await?;
@@ -75,7 +75,7 @@ pub async fn repair(
     let drafted = before.draft.change.as_ref();
     let task = async {
         change::check_out(run, base, before.change()).await?;
-        let opening = briefing::hand_out(run, base, before.installs).await?;
+        let opening = briefing::hand_out(run, base, before.installed).await?;
         let ended_at = fs::read_to_string(run.workspace.scratch(CONVERSATION_END)?).ok();
         let continues = ended_at.as_ref() == drafted.map(|change| &change.tree);
         let prompt = json!({

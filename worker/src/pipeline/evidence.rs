@@ -1,13 +1,13 @@
 //! What the stages found about one version of the change, and the verdicts that follow from it.
 
 use outrider_checks::Outcome;
-use outrider_environment::Install;
 use outrider_gates::{Band, Verdict};
 
 use super::Run;
 use super::change::Change;
 use super::draft::{Draft, Ending};
 use super::gate::{Gated, Judged};
+use super::install::Installed;
 use super::prepare::Base;
 use super::review::{Review, SelfReview};
 use super::rounds::{Repair, Round};
@@ -18,7 +18,7 @@ use crate::route::{AgentResult, Route, Verdicts, route};
 #[derive(Clone)]
 pub struct Evidence<'a> {
     pub base: &'a Base,
-    pub installs: &'a [Install],
+    pub installed: &'a Installed,
     pub round: Round,
     pub draft: Draft,
     pub gated: Option<Gated>,
@@ -28,10 +28,10 @@ pub struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub fn new(base: &'a Base, installs: &'a [Install], round: Round, draft: Draft) -> Self {
+    pub fn new(base: &'a Base, installed: &'a Installed, round: Round, draft: Draft) -> Self {
         Self {
             base,
-            installs,
+            installed,
             round,
             draft,
             gated: None,

@@ -1,6 +1,7 @@
 //! The target's dependencies, installed before the agent starts. A failure is reported, and the run goes on.
 
 use outrider_environment::{Environment, Install, Request};
+use serde::{Deserialize, Serialize};
 
 use super::Run;
 use super::change::{self, Held};
@@ -9,8 +10,18 @@ use crate::halt::Halt;
 
 pub const STAGE: &str = "install";
 
-pub async fn install(run: &Run<'_>, base: &Base) -> Result<Vec<Install>, Halt> {
-    let mut installs = match environment(run, base).await? {
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Installed {
+    pub installs: Vec<Install>,
+    /// Where the environment is not what the repository asks for.
+    pub notes: Vec<String>,
+}
+
+pub async fn install(run: &Run<'_>, base: &Base) -> Result<Installed, Halt> {
+    let environment = environment(run, base).await?;
+    let notes = environment.iter().flat_map(Environment::notes);
+    let notes = notes.map(|note| run.claim.showable(note)).collect();
+    let mut installs = match environment {
         Ok(environment) => environment.installs().to_vec(),
         Err(reason) => vec![Install {
             name: "The environment".into(),
@@ -19,13 +30,13 @@ pub async fn install(run: &Run<'_>, base: &Base) -> Result<Vec<Install>, Halt> {
     };
     for Install { name, failure } in &mut installs {
         if let Some(log) = failure {
-            *log = run.claim.showable(log);
+            *log = run.claim.without_secret_lines(log);
             run.claim.note(&format!(
                 "{name}: the install failed. The run goes on.\n{log}"
             ));
         }
     }
-    Ok(installs)
+    Ok(Installed { installs, notes })
 }
 
 /// The environment, or why there is none. A later attempt finds it in the cache or installs it again.

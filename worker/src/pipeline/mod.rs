@@ -65,8 +65,8 @@ pub async fn run(worker: &Worker, claim: &Claim, workspace: &Workspace) -> Resul
         salvage::resume(&run).await?;
     }
     let install = claim.unless_interrupted(install::install(&run, &base));
-    let installs = claim.stage(install::STAGE, install).await?;
-    let evidence = Box::pin(rounds::best_change(&run, &base, &installs)).await?;
+    let installed = claim.stage(install::STAGE, install).await?;
+    let evidence = Box::pin(rounds::best_change(&run, &base, &installed)).await?;
 
     let route = evidence.route(&run);
     if route.publishes() {
@@ -113,7 +113,7 @@ mod tests {
         let record: RunRecord = open_whole(&stored);
         let result = |stage| record.stage_result(stage).unwrap();
         open_whole::<prepare::Base>(result(prepare::STAGE));
-        open_whole::<Vec<outrider_environment::Install>>(result(install::STAGE));
+        open_whole::<install::Installed>(result(install::STAGE));
         for [draft, gate, verify] in [
             ["draft", "gate", "verify"],
             ["repair-1", "gate-1", "verify-1"],

@@ -1,10 +1,10 @@
 //! Drafts a change and judges it, then sends what is wrong back to the agent a few times.
 
-use outrider_environment::Install;
 use serde::Serialize;
 
 use super::draft::{self, Draft, Ending};
 use super::evidence::Evidence;
+use super::install::Installed;
 use super::prepare::Base;
 use super::{PATCH, Run, gate, review, verify};
 use crate::halt::Halt;
@@ -54,12 +54,12 @@ pub struct Repair {
 pub async fn best_change<'a>(
     run: &Run<'_>,
     base: &'a Base,
-    installs: &'a [Install],
+    installed: &'a Installed,
 ) -> Result<Evidence<'a>, Halt> {
     let claim = run.claim;
-    let first = draft::draft(run, base, installs);
+    let first = draft::draft(run, base, installed);
     let first = claim.stage(&Round(0).session(), first).await?;
-    let mut latest = judge(run, Evidence::new(base, installs, Round(0), first)).await?;
+    let mut latest = judge(run, Evidence::new(base, installed, Round(0), first)).await?;
     let mut best = latest.clone();
     let mut repairs = Vec::new();
 
@@ -77,7 +77,7 @@ pub async fn best_change<'a>(
         if is_useless {
             break;
         }
-        latest = judge(run, Evidence::new(base, installs, round, repaired)).await?;
+        latest = judge(run, Evidence::new(base, installed, round, repaired)).await?;
         // A secret or a blocked path decides the run, whichever session brought it.
         if !latest.verdicts().is_usable() || latest.badness() <= best.badness() {
             best = latest.clone();

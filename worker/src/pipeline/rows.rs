@@ -117,7 +117,10 @@ impl Evidence<'_> {
             let words = "The agent did not deliver a change.";
             rows.push(Row::new("agent_result", "Agent", Verdict::Trip, words));
         }
-        rows.extend(self.installs.iter().map(install));
+        rows.extend(self.installed.installs.iter().map(install));
+        if let Some(last) = rows.iter_mut().rfind(|row| row.gate == "install") {
+            last.findings = self.installed.notes.iter().map(Item::text).collect();
+        }
         match &self.verified {
             Some(Verified::Done(verification)) => rows.extend(checks(verification)),
             Some(Verified::Failed { reason }) => {
@@ -222,7 +225,7 @@ fn gates(gated: &Gated) -> Vec<Row> {
     let mut integration =
         Row::judged("integration", "Wiring", &gated.integration, words).repairable();
     let findings = &gated.integration.findings.shown;
-    integration.is_fault |= findings.iter().any(|found| found.rule.contains("syntax"));
+    integration.is_fault |= findings.iter().any(|found| found.rule == "invalid_syntax");
     let words = [
         "The new code is not scaffolding.",
         "Half or more of the new functions are stubs.",

@@ -6,19 +6,19 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use jiff::Timestamp;
 use outrider_gates::ChangedFile;
-use outrider_sandbox::User;
+use outrider_sandbox::{User, tree};
 use serde::{Deserialize, Serialize};
 
 use super::git::Git;
-use super::tree;
 use crate::blocking;
 use crate::halt::Halt;
 
 /// Outranks every `.gitattributes`, so that files keep their bytes on the way in and out.
 const RAW_BYTES: &str = "* -text -eol -filter -ident -working-tree-encoding !diff\n";
 
+/// Left out of the change unless the repository tracks them.
 const CACHES: &str = "__pycache__/\n*.py[co]\n*.egg-info/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\n\
-    .hypothesis/\n.tox/\n.nox/\n.venv/\n.coverage\nnode_modules/\n/.remyx-recommendation/\n";
+    .hypothesis/\n.tox/\n.nox/\n.venv/\n.coverage\nnode_modules/\nCargo.lock\n/.remyx-recommendation/\n";
 
 #[derive(Clone)]
 pub struct Checkout {

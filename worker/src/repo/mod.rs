@@ -6,7 +6,6 @@ mod git;
 mod mirror;
 mod remote;
 mod snapshot;
-pub mod tree;
 
 pub use checkout::{Author, Checkout, DiffStat};
 pub use mirror::Mirror;

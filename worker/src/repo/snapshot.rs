@@ -7,8 +7,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+use outrider_sandbox::tree;
 
-use super::{Checkout, tree};
+use super::Checkout;
 use crate::blocking;
 use crate::halt::Halt;
 
@@ -30,7 +31,7 @@ impl Checkout {
         // A git that died with its worker may have left this.
         tree::remove(&self.index.with_extension("lock"))?;
         let root = self.work_tree().to_owned();
-        let too_deep = blocking(move || tree::make_safe_for_git(&root)).await?;
+        let too_deep = blocking(move || make_safe_for_git(&root)).await?;
         let mut left_out: Vec<_> = too_deep
             .iter()
             .map(|_| "a folder is nested too deeply for git".into())
@@ -105,6 +106,25 @@ impl Checkout {
             .map(|name| format!("files were put in the submodule {}", name.as_bstr()))
             .collect())
     }
+}
+
+/// Removes what git must not meet: nested repositories, whose settings it would read, and pipes
+/// and sockets, on which it would hang. Returns the folders that were removed for being too deep.
+fn make_safe_for_git(root: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let mut too_deep = Vec::new();
+    tree::walk(root, |path, metadata| {
+        let is_repository = path
+            .file_name()
+            .is_some_and(|name| name.eq_ignore_ascii_case(".git"));
+        let is_special = !(metadata.is_dir() || metadata.is_file() || metadata.is_symlink());
+        let is_too_deep = metadata.is_dir() && path.as_os_str().len() > tree::MAX_PATH_BYTES;
+        too_deep.extend(is_too_deep.then(|| path.to_owned()));
+        if is_repository || is_special || is_too_deep {
+            return tree::remove(path).map(|()| false);
+        }
+        Ok(true)
+    })?;
+    Ok(too_deep)
 }
 
 /// What is at `name`, unless the way there leads through a symlink.
