@@ -78,7 +78,10 @@ pub fn call<'a>(reader: &mut Reader<'a>, node: Node<'a>, at: Context) {
             .map(|argument| reader.text(*argument))
             .collect();
         if listed(SKIPS, name) {
-            reader.mark_test(name, node, at);
+            // A mark that is only built skips nothing until it is applied.
+            if !reader.text(function).contains("mark.") {
+                reader.mark_test(name, node, at);
+            }
         } else if listed("raises warns fail", name) {
             reader.assert(name, &operands, at);
         } else {

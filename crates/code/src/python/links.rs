@@ -1,5 +1,7 @@
 //! Packages, and the files that frameworks find by name.
 
+use std::collections::HashSet;
+
 use crate::adapter::{Entry, Linker};
 use crate::paths::*;
 use crate::project::{File, Project};
@@ -114,36 +116,41 @@ impl Linker for Packages {
             )
         };
         (lists_modules && (lists_own_folder || names_folder()))
-            || imports_by_name(project, text, folder, module_name(found))
+            || imports_by_name(project, text, found)
     }
 }
 
-/// Whether `text` has a call such as `import_module("shop.commands." + name)` that can find `module`
-/// in `folder`. If it spells the names of the modules beside it, it must spell this one too.
-fn imports_by_name(project: &Project, text: &str, folder: &str, module: &str) -> bool {
-    let mut prefixes = text
-        .split("import_module(")
-        .skip(1)
-        .filter_map(|rest| rest.split(['"', '\'', '{']).nth(1)?.strip_suffix('.'));
-    let folder_path = format!("/{folder}/");
-    if !prefixes.any(|prefix| {
-        !prefix.is_empty()
-            && folder_path.contains(&format!(
-                "/{}/",
-                prefix.trim_start_matches('.').replace('.', "/")
-            ))
-    }) {
-        return false;
-    }
+/// Whether `text` has a call such as `import_module("shop.commands." + name)` that can find the file
+/// `found`. If it spells the names of other modules there, it must spell this one's too.
+fn imports_by_name(project: &Project, text: &str, found: &str) -> bool {
+    let calls = text.split("import_module(").skip(1);
+    let mut prefixes =
+        calls.filter_map(|rest| rest.split(['"', '\'', '{']).nth(1)?.strip_suffix('.'));
+    let folder = prefixes.find_map(|prefix| {
+        let ending = format!("/{}", prefix.trim_start_matches('.').replace('.', "/"));
+        folders_above(found)
+            .find(|folder| ending.len() > 1 && format!("/{folder}").ends_with(&ending))
+    });
+    let Some(folder) = folder else { return false };
+    let spelling = |name: &str| name.replace(|c: char| !c.is_alphanumeric(), "");
     let strings = text
         .lines()
         .flat_map(|line| line.split(['"', '\'']).skip(1).step_by(2));
-    let spelled: std::collections::HashSet<_> = strings.flat_map(words).collect();
-    let siblings = project.tree.files_in(folder);
-    spelled.contains(module)
-        || !siblings
+    let spelled: HashSet<_> = strings
+        .map(spelling)
+        .filter(|name| !name.is_empty())
+        .collect();
+    let is_spelled = |path: &str| {
+        spelled.contains(&spelling(without_extension(
+            below(folder, path).trim_end_matches(INIT),
+        )))
+    };
+    is_spelled(found)
+        || !project
+            .tree
+            .files_in(folder)
             .iter()
-            .any(|sibling| spelled.contains(module_name(sibling)) && name_of(sibling) != INIT)
+            .any(|other| is_spelled(other))
 }
 
 fn is_package(project: &Project, folder: &str) -> bool {

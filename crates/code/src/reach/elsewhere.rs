@@ -14,7 +14,7 @@ use crate::tree::Side;
 const MAX_FOLDERS: usize = 10_000;
 const MAX_READ: usize = 5000;
 const MAX_PARSED: usize = 300;
-const MAX_NEW_FOLDERS: usize = 16;
+const MAX_DISCOVERABLE: usize = 16;
 
 impl Walk<'_> {
     /// Follows the entry points that changed settings name, as in `shop = "shop.cli:main"`.
@@ -123,8 +123,8 @@ impl Walk<'_> {
         let mut seen = HashSet::new();
         let discoverable: Vec<_> = functions()
             .map(|place| &place.0)
-            .filter(|file| seen.insert(folder_of(&file.path)))
-            .take(MAX_NEW_FOLDERS)
+            .filter(|file| seen.insert(&file.path))
+            .take(MAX_DISCOVERABLE)
             .collect();
         // Compiled code that names a new function can only be its variant for another platform.
         let looks_far = |language: Language| language.is_duck_typed() || !methods.is_empty();
