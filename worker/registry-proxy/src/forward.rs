@@ -1,16 +1,18 @@
 //! Answers one request.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, anyhow};
-use axum::body::{Body, Bytes};
+use async_stream::try_stream;
+use axum::body::Body;
 use axum::http::header::{
     ACCEPT, ACCEPT_RANGES, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, RANGE,
 };
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
+use futures::stream::{self, BoxStream, Stream, StreamExt, TryStreamExt};
 use http_body_util::{BodyExt, Limited};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
@@ -19,25 +21,27 @@ use url::Url;
 
 use crate::Registry;
 use crate::links::{self, FILES, Links};
+use crate::pages::Rewriter;
 use crate::target::{self, CRATE_FILES, Target};
 use crate::upstream::Upstream;
 
-const MAX_PAGE_BYTES: usize = 128 << 20;
-/// Pages are held in memory while their links are replaced.
-const PAGES_AT_ONCE: usize = 8;
+/// Each may fill a buffer of some hundred kilobytes. Further requests wait.
+const ANSWERS_AT_ONCE: usize = 16;
+const PIECE_BYTES: usize = 16 << 10;
+const MAX_CONFIG_BYTES: usize = 64 << 10;
 const MAX_TROUBLES: usize = 5;
 
 pub(crate) struct Forwarder {
     origin: String,
     routes: Vec<Route>,
-    links: Links,
-    pages: Semaphore,
+    links: Arc<Links>,
+    turns: Arc<Semaphore>,
     troubles: Mutex<BTreeSet<String>>,
 }
 
 struct Route {
     position: usize,
-    upstream: Upstream,
+    upstream: Arc<Upstream>,
     /// Where a Cargo registry keeps its crates.
     crate_template: OnceCell<String>,
 }
@@ -57,7 +61,7 @@ impl Forwarder {
         let route = |(position, registry)| {
             Ok(Route {
                 position,
-                upstream: Upstream::new(registry)?,
+                upstream: Upstream::new(registry)?.into(),
                 crate_template: OnceCell::new(),
             })
         };
@@ -65,8 +69,8 @@ impl Forwarder {
         Ok(Self {
             origin: origin.into(),
             routes: routes.collect::<Result<_>>()?,
-            links: Links::default(),
-            pages: Semaphore::new(PAGES_AT_ONCE),
+            links: Links::new()?.into(),
+            turns: Semaphore::new(ANSWERS_AT_ONCE).into(),
             troubles: Mutex::default(),
         })
     }
@@ -80,8 +84,14 @@ impl Forwarder {
         if ![Method::GET, Method::HEAD].contains(&request.method) {
             return (StatusCode::METHOD_NOT_ALLOWED, "This proxy only reads.\n").into_response();
         }
+        let turn = self.turns.clone().acquire_owned().await;
         match self.forward(request).await {
-            Some((_, Ok(response))) => response,
+            Some((_, Ok(response))) => response.map(|body| {
+                Body::new(body.map_frame(move |frame| {
+                    let _until_the_body_ends = &turn;
+                    frame
+                }))
+            }),
             Some((route, Err(error))) => self.failure(route, &error),
             None => {
                 let why = "This is no package of an allowed registry.\n";
@@ -111,7 +121,7 @@ impl Forwarder {
                 self.page(route, request, url).await
             }
             Target::Listed { project, file } => {
-                let url = self.find_listed(route, project, file).await;
+                let url = route.find_listed(project, file).await;
                 async { route.file(request, url?).await }.await
             }
             Target::CargoConfig => {
@@ -132,50 +142,17 @@ impl Forwarder {
     }
 
     async fn page(&self, route: &Route, request: &Parts, url: Url) -> Result<Response> {
-        let relink = |url: Option<Url>| {
-            let path = url.and_then(|url| self.links.offer(route.position, url));
-            format!("{}{}", self.origin, path.as_deref().unwrap_or("/refused"))
+        let (links, origin, position) = (self.links.clone(), self.origin.clone(), route.position);
+        let relink = move |url: Option<Url>| {
+            let path = url.and_then(|url| links.offer(position, url));
+            format!("{origin}{}", path.as_deref().unwrap_or("/refused"))
         };
         let asked = only(&request.headers, &[ACCEPT]);
-        Ok(self
-            .read_page(route, url, asked, relink)
-            .await?
-            .into_response())
-    }
-
-    async fn find_listed(&self, route: &Route, project: &str, file: &str) -> Result<Url> {
-        let mut found = None;
-        let look = |url: Option<Url>| {
-            let is_it = |url: &Url| {
-                let name = url.path().rsplit('/').next().unwrap_or_default();
-                percent_decode_str(name).eq(file.bytes())
-            };
-            found = found.take().or(url.filter(is_it));
-            String::new()
-        };
-        let page = route.upstream.registry.url.join(&format!("{project}/"))?;
-        self.read_page(route, page, HeaderMap::new(), look).await?;
-        found.ok_or_else(|| anyhow!(Refused(StatusCode::NOT_FOUND)))
-    }
-
-    /// `relink` gets each link that may be followed, and `None` for any other.
-    async fn read_page(
-        &self,
-        route: &Route,
-        url: Url,
-        asked: HeaderMap,
-        mut relink: impl FnMut(Option<Url>) -> String,
-    ) -> Result<(HeaderMap, Vec<u8>)> {
-        let _turn = self.pages.acquire().await?;
-        let response = route.get(Method::GET, url, asked).await?;
-        let headers = only(response.headers(), &[CONTENT_TYPE]);
-        let location = response.url().clone();
-        let page = whole(response).await?;
-        let page = links::rewrite(route.upstream.registry.kind, &page, |link| {
-            let url = location.join(link).ok();
-            relink(url.filter(|url| route.upstream.may_link_to(url)))
-        });
-        Ok((headers, page.context("its answer is no package index")?))
+        let (headers, mut page) = route.read_page(url, asked, relink).await?;
+        // An answer of the wrong kind shows in its start, while it can still get a status.
+        let start = page.try_next().await?;
+        let page = stream::iter(start.map(Ok)).chain(page);
+        Ok((headers, Body::from_stream(page)).into_response())
     }
 
     fn failure(&self, route: &Route, error: &anyhow::Error) -> Response {
@@ -214,14 +191,52 @@ impl Route {
             CONTENT_TYPE,
         ];
         let (status, headers) = (response.status(), only(response.headers(), &passed));
-        Ok((status, headers, Body::from_stream(response.bytes_stream())).into_response())
+        Ok((status, headers, Body::from_stream(pieces(response))).into_response())
+    }
+
+    async fn find_listed(&self, project: &str, file: &str) -> Result<Url> {
+        let mut found = None;
+        let look = |url: Option<Url>| {
+            let is_it = |url: &Url| {
+                let name = url.path().rsplit('/').next().unwrap_or_default();
+                percent_decode_str(name).eq(file.bytes())
+            };
+            found = found.take().or(url.filter(is_it));
+            String::new()
+        };
+        let url = self.upstream.registry.url.join(&format!("{project}/"))?;
+        let (_, page) = self.read_page(url, HeaderMap::new(), look).await?;
+        page.try_for_each(|_| std::future::ready(Ok(()))).await?;
+        found.ok_or_else(|| anyhow!(Refused(StatusCode::NOT_FOUND)))
+    }
+
+    /// `relink` gets each link that may be followed, and `None` for any other.
+    async fn read_page<'a>(
+        &self,
+        url: Url,
+        asked: HeaderMap,
+        mut relink: impl FnMut(Option<Url>) -> String + Send + 'a,
+    ) -> Result<(HeaderMap, BoxStream<'a, Result<Vec<u8>>>)> {
+        let response = self.get(Method::GET, url, asked).await?;
+        let headers = only(response.headers(), &[CONTENT_TYPE]);
+        let (location, upstream) = (response.url().clone(), self.upstream.clone());
+        let mut rewriter = Rewriter::new(upstream.registry.kind, move |link: &str| {
+            let url = location.join(link).ok();
+            relink(url.filter(|url| upstream.may_link_to(url)))
+        });
+        let page = pieces(response).chain(stream::iter([Ok(Vec::new())]));
+        let page = page.map(move |piece| rewriter.feed(&piece?));
+        Ok((headers, page.boxed()))
     }
 
     async fn crate_url(&self, name: &str, version: &str, checksum: &str) -> Result<Url> {
         let template = self.crate_template.get_or_try_init(async || {
             let url = self.upstream.registry.url.join("config.json")?;
             let response = self.get(Method::GET, url, HeaderMap::new()).await?;
-            let config: Value = serde_json::from_slice(&whole(response).await?)?;
+            let body = Limited::new(reqwest::Body::from(response), MAX_CONFIG_BYTES);
+            let body = body.collect().await.ok();
+            let body = body.context("its config.json broke off or is too large")?;
+            let config: Value = serde_json::from_slice(&body.to_bytes())?;
             let template = config["dl"].as_str().map(String::from);
             template.context("its config.json has no `dl`")
         });
@@ -229,11 +244,15 @@ impl Route {
     }
 }
 
-async fn whole(response: reqwest::Response) -> Result<Bytes> {
-    let body = Limited::new(reqwest::Body::from(response), MAX_PAGE_BYTES);
-    let read = body.collect().await.ok();
-    let failed = || format!("a page broke off or is over {} MiB", MAX_PAGE_BYTES >> 20);
-    Ok(read.with_context(failed)?.to_bytes())
+/// Small copies, so that a client that stops reading holds on to none of the large buffers.
+fn pieces(mut response: reqwest::Response) -> impl Stream<Item = Result<Vec<u8>>> {
+    try_stream! {
+        while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
+            for piece in chunk.chunks(PIECE_BYTES) {
+                yield piece.to_vec();
+            }
+        }
+    }
 }
 
 fn only(headers: &HeaderMap, names: &[HeaderName]) -> HeaderMap {

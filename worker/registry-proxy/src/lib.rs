@@ -6,6 +6,7 @@
 
 mod forward;
 mod links;
+mod pages;
 mod registry;
 mod server;
 mod settings;

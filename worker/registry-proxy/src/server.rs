@@ -21,7 +21,7 @@ use crate::forward::Forwarder;
 
 /// Further connections wait in the kernel's backlog, until an idle one times out.
 const MAX_CONNECTIONS: usize = 256;
-const CONNECTION_BUFFER_BYTES: usize = 128 << 10;
+const CONNECTION_BUFFER_BYTES: usize = 16 << 10;
 
 /// A running proxy. Dropping it closes the socket and every connection.
 pub struct Proxy {

@@ -4,7 +4,8 @@ use percent_encoding::percent_decode_str;
 
 use crate::Kind;
 
-const MAX_PATH_BYTES: usize = 1024;
+/// Has room for a sealed link to a signed address.
+const MAX_PATH_BYTES: usize = 8 << 10;
 /// The route of crate downloads below a Cargo registry's. No index file starts like this.
 pub(crate) const CRATE_FILES: &str = "crate-files";
 
@@ -47,6 +48,8 @@ pub(crate) fn classify<'a>(kind: Kind, parts: &[&'a str]) -> Option<Target<'a>> 
         (Kind::Pypi, &[project, file]) => Target::Listed { project, file },
 
         (Kind::Cargo, ["config.json"]) => Target::CargoConfig,
+        // Parts of a name become folders, so dots in it could lead out of the registry.
+        (Kind::Cargo, [CRATE_FILES, name, ..]) if name.contains('.') => return None,
         (Kind::Cargo, &[CRATE_FILES, name, version, checksum]) => Target::Crate {
             name,
             version,

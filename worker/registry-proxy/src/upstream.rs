@@ -48,18 +48,21 @@ impl Upstream {
         Ok(Self { registry, client })
     }
 
-    /// Follows redirects. Credentials go to the registry's own scheme, host and port alone.
+    /// Follows redirects. Credentials go to the registry's own scheme, host and port alone, and
+    /// not even there once another host has chosen the way.
     pub async fn fetch(
         &self,
         method: Method,
         mut url: Url,
         headers: HeaderMap,
     ) -> Result<Response> {
+        ensure_as_secure(&self.registry.url, &url)?;
+        let mut has_left = false;
         for _ in 0..MAX_REDIRECTS {
-            ensure!(self.is_as_secure(&url), "it leads from https to plain http");
+            has_left |= !self.is_own(&url);
             let mut headers = headers.clone();
             if let Some(credentials) = &self.registry.authorization
-                && self.is_own(&url)
+                && !has_left
             {
                 remove_login(&mut url);
                 headers.insert(AUTHORIZATION, credentials.clone());
@@ -69,7 +72,13 @@ impl Upstream {
             let response = request.send().await.map_err(reqwest::Error::without_url)?;
             match response.headers().get(LOCATION) {
                 Some(location) if response.status().is_redirection() => {
-                    url = url.join(location.to_str()?)?;
+                    let next = url.join(location.to_str()?)?;
+                    ensure_as_secure(&url, &next)?;
+                    ensure!(
+                        !has_left || next.origin() == url.origin() || self.may_link_to(&next),
+                        "another host redirects to an address that no certificate names"
+                    );
+                    url = next;
                 }
                 _ => return Ok(response),
             }
@@ -85,10 +94,12 @@ impl Upstream {
     fn is_own(&self, url: &Url) -> bool {
         url.origin() == self.registry.url.origin()
     }
+}
 
-    fn is_as_secure(&self, url: &Url) -> bool {
-        ["https", self.registry.url.scheme()].contains(&url.scheme())
-    }
+fn ensure_as_secure(from: &Url, to: &Url) -> Result<()> {
+    let is_as_secure = ["https", from.scheme()].contains(&to.scheme());
+    ensure!(is_as_secure, "it leads from https to plain http");
+    Ok(())
 }
 
 #[cfg(test)]
@@ -102,7 +113,7 @@ mod tests {
         let upstream = Upstream::new(registry).unwrap();
         let [secure, plain] = ["https://files.invalid", "http://registry.invalid"];
         let [secure, plain] = [secure, plain].map(|url| url.parse().unwrap());
-        assert!(upstream.is_as_secure(&secure) && upstream.may_link_to(&secure));
-        assert!(!upstream.is_as_secure(&plain) && !upstream.may_link_to(&plain));
+        assert!(ensure_as_secure(&plain, &secure).is_ok() && upstream.may_link_to(&secure));
+        assert!(ensure_as_secure(&secure, &plain).is_err() && !upstream.may_link_to(&plain));
     }
 }

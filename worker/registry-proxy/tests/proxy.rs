@@ -50,11 +50,16 @@ struct Rig {
     proxy: Proxy,
     registry: Server,
     other: Server,
+    /// Where the other host redirects to, if anywhere.
+    onward: Arc<Mutex<Option<String>>>,
     dir: TempDir,
 }
 
+fn redirect(to: String) -> Response {
+    (StatusCode::FOUND, [(LOCATION, to)]).into_response()
+}
+
 fn registry_answer(path: &str, other: &str) -> Response {
-    let redirect = |to: String| (StatusCode::FOUND, [(LOCATION, to)]).into_response();
     match path {
         "/team/html/" => format!(
             "<a HREF='../../store/a.whl?key=signed&amp;b=1#sha256=00'>a</a> <a href=\"{other}/b.whl\">"
@@ -74,7 +79,13 @@ fn registry_answer(path: &str, other: &str) -> Response {
 
 impl Rig {
     async fn new() -> Self {
-        let other = Server::start(|_| "the other's file".into_response()).await;
+        let onward = Arc::<Mutex<Option<String>>>::default();
+        let set = onward.clone();
+        let other = Server::start(move |_| match set.lock().unwrap().clone() {
+            Some(url) => redirect(url),
+            None => "the other's file".into_response(),
+        })
+        .await;
         let other_url = other.url.clone();
         let registry = Server::start(move |path| registry_answer(path, &other_url)).await;
         // Longer than a socket's address may be.
@@ -99,6 +110,7 @@ impl Rig {
             proxy,
             registry,
             other,
+            onward,
             dir,
         }
     }
@@ -151,6 +163,7 @@ async fn only_reads_of_packages_reach_a_registry() {
         (403, "GET /npm/0/..;/a.tgz".into()),
         (403, "GET /npm/0/-/whoami".into()),
         (403, "GET /cargo/0/api/v1/me".into()),
+        (403, "GET /cargo/0/crate-files/....a/1/00".into()),
         (403, "GET /pypi/1/a/".into()),
         (403, "GET /go/0/a/@v/list".into()),
         (403, "GET /files/00/a.whl".into()),
@@ -204,6 +217,31 @@ async fn another_host_that_the_registry_sends_to_gets_no_credentials() {
         rig.other.seen(),
         ["GET /signed", "GET /se/rd/Serde-1.0.0.crate"]
     );
+}
+
+#[tokio::test]
+async fn another_host_can_neither_spend_the_credentials_nor_lead_to_a_third() {
+    let rig = Rig::new().await;
+    let third = Server::start(|_| "internal".into_response()).await;
+    for (server, status) in [(&rig.registry, "200"), (&third, "502")] {
+        *rig.onward.lock().unwrap() = Some(format!("{}/account", server.url));
+        let answer = rig.ask("GET /npm/0/moved.tgz/-/a.tgz").await;
+        assert_eq!(answer.split(' ').nth(1), Some(status), "{answer}");
+    }
+    assert_eq!(rig.registry.seen()[1], "GET /account");
+    assert_eq!(third.seen(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_link_that_was_altered_or_is_another_proxys_leads_nowhere() {
+    let (rig, second) = (Rig::new().await, Rig::new().await);
+    let [link] = rig.links("/pypi/0/json/").await.try_into().unwrap();
+    let mut altered = link.clone();
+    altered.replace_range(40..41, if &link[40..41] == "A" { "B" } else { "A" });
+    for (rig, path) in [(&rig, altered), (&second, link)] {
+        let answer = rig.ask(&format!("GET {path}")).await;
+        assert!(answer.starts_with("HTTP/1.1 403"), "{answer}");
+    }
 }
 
 #[tokio::test]
