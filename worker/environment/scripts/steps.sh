@@ -3,11 +3,27 @@
 
 # Descriptor 3 carries reports to Outrider, and all else is the log.
 exec 3>&1 1>&2
-export failed=0 CI=true NO_COLOR=1 UV_HTTP_TIMEOUT=300
+failed=0 incomplete=0 inexact=0
+export CI=true NO_COLOR=1 UV_HTTP_TIMEOUT=300 UV_CONCURRENT_DOWNLOADS=16
 export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=safe.directory GIT_CONFIG_VALUE_0=/workspace
 
 report() {
     printf '%s\n' "$1" >&3
+}
+
+# Reports what an attempt that worked gave up, if anything.
+concede() {
+    [ -z "$1" ] || { inexact=1 && report "$1"; }
+}
+
+# Installs what can be, after the whole failed. The log keeps that failure as its end.
+in_part() {
+    "$@" >/dev/null 2>&1 && incomplete=1
+}
+
+# container.rs says what these statuses mean.
+finish() {
+    exit $((failed ? 1 : incomplete ? 86 : inexact ? 87 : 0))
 }
 
 describe_image() {
@@ -48,15 +64,29 @@ add_packages() {
 
 # A requirement by URL is out of reach and fails the install, but the others are still of use.
 add_requirements() {
-    add_packages --requirement "$1" && return
-    grep -q '^[^#]*://' "$1" && sed -i '\|^[^#]*://|d' "$1" &&
-        add_packages --quiet --requirement "$1"
-    return 1
+    add_packages --requirement "$@" && return
+    grep -q '^[^#]*://' "$1" &&
+        sed -i -e ':a;/\\\r\?$/{N;ba}' -e '\|^[^#]*://|d' "$1" &&
+        in_part add_packages --requirement "$@"
 }
 
 add_locked_packages() {
     uv export --no-config --quiet --frozen --all-packages --output-file /scratch/locked.txt "$@" &&
-        add_packages --no-deps --no-sources --requirement /scratch/locked.txt
+        add_requirements /scratch/locked.txt --no-deps --no-sources
+}
+
+# `pip install .` makes a copy, which would be tested in place of the change.
+make_own_packages_editable() {
+    local name url
+    while read -r name _ url; do
+        case $url in
+        *.whl* | *.tar.* | *.zip*) ;;
+        file:///workspace | file:///workspace/*)
+            add_packages --no-deps --no-sources --reinstall --editable "$url" </dev/null >/dev/null 2>&1 ||
+                concede "$name is installed as a copy, so tests do not see changes to it."
+            ;;
+        esac
+    done < <(uv pip freeze --no-config --quiet --exclude-editable)
 }
 
 if_time_allows() {
@@ -83,9 +113,13 @@ install_crates() {
     rm -rf "$CARGO_TARGET_DIR"
 }
 
+# A package manager undoes all when one install script fails, as those that download do.
 install_node_packages() {
+    local without_scripts=$1
+    shift
     # Native modules are built against the headers beside Node, which node-gyp would download.
-    npm_config_nodedir=$(dirname "$(dirname "$(command -v node)")") "$@"
+    npm_config_nodedir=$(dirname "$(dirname "$(command -v node)")") "$@" ||
+        in_part "$@" "$without_scripts"
 }
 
 run_setup_command() {

@@ -20,6 +20,10 @@ use crate::{WORKSPACE, blocking};
 pub(crate) const TEMPORARY: &str = "temporary";
 /// After this long, an install gives up the work that would only save time later.
 const MAX_SPARE_TIME: Duration = Duration::from_mins(10);
+/// The status of an install that failed, but has all that another try would get.
+const INCOMPLETE: Ending = Ending::Exited(86);
+/// The status of an install that worked only with something given up, such as a lockfile.
+const INEXACT: Ending = Ending::Exited(87);
 const LOG_TAIL_BYTES: usize = 3000;
 const MAX_REPORTS: usize = 20;
 const MAX_REPORT_BYTES: usize = 4096;
@@ -45,8 +49,8 @@ impl Installer<'_> {
         }
     }
 
-    /// Publishes the entry if the recipe succeeds, and otherwise withholds it. `finish` sees the
-    /// entry once the container is gone.
+    /// Publishes the entry unless another try may do better, and otherwise withholds it. `finish`
+    /// sees the entry once the container is gone.
     pub async fn build(
         &self,
         mut entry: Entry,
@@ -56,8 +60,8 @@ impl Installer<'_> {
     ) -> Result<(Entry, Option<Failure>)> {
         let door = entry.path(TEMPORARY).join("door");
         fs::create_dir_all(&door)?;
-        fs::write(door.join(SCRIPT), recipe.script + "exit \"$failed\"\n")?;
-        for (number, text) in recipe.files.iter().enumerate() {
+        fs::write(door.join(SCRIPT), recipe.script + "finish\n")?;
+        for (number, text) in recipe.files.into_iter().enumerate() {
             fs::write(door.join(number.to_string()), text)?;
         }
         tree::hand_over(&door, spec.user)?;
@@ -75,7 +79,12 @@ impl Installer<'_> {
             }
         };
         let exit = self.engine.run(spec, on_report, pending()).await?;
-        let failure = (exit.ending != Ending::Exited(0)).then(|| {
+        // A registry's outage must not decide what later runs get.
+        let is_final = match exit.ending {
+            INCOMPLETE | INEXACT => proxy.troubles().is_empty(),
+            ending => ending == Ending::Exited(0),
+        };
+        let failure = (!matches!(exit.ending, Ending::Exited(0) | INEXACT)).then(|| {
             let mut lines = vec![tail(&exit.stderr_tail).to_owned()];
             lines.extend(proxy.troubles());
             lines.push(explain(exit.ending));
@@ -89,10 +98,12 @@ impl Installer<'_> {
             tree::remove(&entry.path(TEMPORARY)).ok();
             let unmeasured = entry.measure().err();
             let unmeasured = unmeasured.map(|error| format!("Its files cannot be read: {error}"));
+            let is_final = is_final && unmeasured.is_none();
             let failure = failure.or(unmeasured);
-            let entry = match failure {
-                None => entry.publish()?,
-                Some(_) => entry.withhold()?,
+            entry.record.failure.clone_from(&failure);
+            let entry = match is_final {
+                true => entry.publish()?,
+                false => entry.withhold()?,
             };
             Ok((entry, failure))
         })
@@ -125,6 +136,7 @@ fn tail(log: &str) -> &str {
 
 fn explain(ending: Ending) -> String {
     let limit = match ending {
+        INCOMPLETE => return "The install went on without that.".into(),
         Ending::Exited(status) => return format!("The install ended with status {status}."),
         Ending::TimedOut | Ending::Stopped => "time",
         Ending::OutOfMemory => "memory",

@@ -53,18 +53,27 @@ impl Layer {
         format!("/opt/environment/{}", name.to_lowercase())
     }
 
-    /// A command also depends on the files that it names.
-    fn key(&self, below: &str, repository: &str, source: &Source) -> String {
+    /// A command or manifest also depends on the files that it names.
+    fn key(&self, below: &str, repository: &str, source: &Source) -> Result<String> {
         let command = self.command.as_deref().unwrap_or_default();
         let words = command.split(|c: char| c.is_whitespace() || ";&|()<>=\"'".contains(c));
-        let mut named: HashSet<_> = words.map(file_name).collect();
-        named.extend(self.command.iter().flat_map(|_| TASK_FILES));
+        let tasks = self.command.iter().flat_map(|_| TASK_FILES).copied();
+        let mut named: HashSet<_> = words
+            .map(file_name)
+            .chain(tasks)
+            .map(String::from)
+            .collect();
+        for project in &self.projects {
+            named.extend(project.included_names(source)?);
+        }
         let matters = |path: &str| {
             let mut projects = self.projects.iter();
             named.contains(file_name(path)) || projects.any(|project| project.depends_on(path))
         };
         let request = [below, repository, self.name, command];
-        store::key(request.into_iter().chain(source.fingerprint(matters)))
+        Ok(store::key(
+            request.into_iter().chain(source.fingerprint(matters)),
+        ))
     }
 
     fn recipe(&self, source: &Source, settings: &Settings) -> Result<Recipe> {
@@ -81,6 +90,9 @@ impl Layer {
             Some(command) => recipe.step(&["run_setup_command", command]),
             None => self.projects[0].install(source, &mut recipe)?,
         }
+        for project in &self.projects {
+            project.ecosystem.finish(&mut recipe);
+        }
         recipe.step(&["keep_only_what_was_built"]);
         Ok(recipe)
     }
@@ -94,13 +106,18 @@ impl Installer<'_> {
             project.ecosystem.activate(&home, &mut stack.environment);
         }
         stack.environment.put_on_path(&format!("{home}/bin"));
-        let key = layer.key(&stack.key, self.request.repository, &self.source);
+        let (keyed, source) = (layer.clone(), self.source.clone());
+        let (below, repository) = (stack.key.clone(), self.request.repository.to_owned());
+        let key = blocking(move || keyed.key(&below, &repository, &source)).await?;
         let what = match layer.command {
             Some(_) => "Running the set-up command".into(),
             None => format!("Installing the {} dependencies", layer.name),
         };
         let (entry, failure) = match self.claim(stack, &key, &what).await? {
-            Claim::Cached(entry) => (entry, None),
+            Claim::Cached(entry) => {
+                let failure = entry.record.failure.clone();
+                (entry, failure)
+            }
             Claim::Vacant(entry) => self.install(stack, layer, entry).await?,
         };
         stack.key = store::key([&*key, if failure.is_some() { "failed" } else { "" }]);

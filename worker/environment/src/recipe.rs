@@ -35,7 +35,7 @@ impl Recipe {
     /// Adds commands of which one must succeed. Each comes with what it gives up, if anything.
     pub fn first_of(&mut self, attempts: &[(Vec<String>, String)]) {
         for (words, loss) in attempts {
-            let (attempt, report) = (command(words), command(&["report", loss]));
+            let (attempt, report) = (command(words), command(&["concede", loss]));
             self.script += &format!("{{ {attempt} && {report}; }} || ");
         }
         self.script += "failed=1\n";

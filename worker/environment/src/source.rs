@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
+use std::string::FromUtf8Error;
 
 use anyhow::{Context, Result, ensure};
 
 /// A larger file counts as empty where Outrider itself reads it.
-const MAX_FILE_BYTES: usize = 64 << 20;
+const MAX_FILE_BYTES: usize = 8 << 20;
+/// Parsing takes many times a file's size in memory.
+const MAX_MANIFEST_BYTES: usize = 1 << 20;
 
 pub(crate) struct Source {
     git_dir: PathBuf,
@@ -63,24 +66,35 @@ impl Source {
 
     /// A file's text. A missing file and a symlink are empty.
     pub fn text(&self, path: &str) -> Result<String> {
+        Ok(self.text_within(path, MAX_FILE_BYTES)?.unwrap_or_default())
+    }
+
+    /// The text of a file that is small in any real project.
+    pub fn manifest(&self, path: &str) -> Result<String> {
+        let too_large = || format!("{path} is over {} MiB", MAX_MANIFEST_BYTES >> 20);
+        (self.text_within(path, MAX_MANIFEST_BYTES)?).with_context(too_large)
+    }
+
+    fn text_within(&self, path: &str, max_bytes: usize) -> Result<Option<String>> {
         let Some(blob) = self.files.get(path).filter(|blob| !blob.is_symlink) else {
-            return Ok(String::new());
+            return Ok(Some(String::new()));
         };
         let size = git(&self.git_dir, &["cat-file", "-s"], &blob.id)?;
-        if size.trim().parse::<usize>()? > MAX_FILE_BYTES {
-            return Ok(String::new());
+        if size.trim().parse::<usize>()? > max_bytes {
+            return Ok(None);
         }
-        let text = git(&self.git_dir, &["cat-file", "blob"], &blob.id)?;
-        Ok(text.trim_start_matches('\u{feff}').into())
+        let mut text = git(&self.git_dir, &["cat-file", "blob"], &blob.id)?;
+        text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+        Ok(Some(text))
     }
 
     pub fn toml(&self, path: &str) -> Result<toml::Value> {
-        toml::from_str(&self.text(path)?).with_context(|| format!("{path} is not valid TOML"))
+        toml::from_str(&self.manifest(path)?).with_context(|| format!("{path} is not valid TOML"))
     }
 
     /// A malformed file is null. The package manager will say what is wrong with it.
     pub fn json(&self, path: &str) -> Result<serde_json::Value> {
-        Ok(serde_json::from_str(&self.text(path)?).unwrap_or_default())
+        Ok(serde_json::from_str(&self.manifest(path)?).unwrap_or_default())
     }
 
     pub fn objects(&self) -> PathBuf {
@@ -118,7 +132,8 @@ fn stdout(git: &mut Command) -> Result<String> {
     let output = git.output().context("cannot start git; install it")?;
     let said = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "git failed: {}", said.trim());
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    let mend = |error: FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned();
+    Ok(String::from_utf8(output.stdout).unwrap_or_else(mend))
 }
 
 /// The last part of a path.

@@ -33,7 +33,7 @@ impl Ecosystem for Go {
         let mut manifests = String::new();
         for folder in folders {
             for name in ["go.mod", "go.work"] {
-                manifests += &(source.text(&format!("{folder}{name}"))? + "\n");
+                manifests += &(source.manifest(&format!("{folder}{name}"))? + "\n");
             }
         }
         Ok(folders

@@ -5,6 +5,8 @@ mod node;
 mod python;
 mod rust;
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use outrider_registry_proxy::{Kind, Registry};
 
@@ -57,6 +59,11 @@ pub(crate) trait Ecosystem: Sync {
         false
     }
 
+    /// The names of further files that the manifests make the install read.
+    fn included_names(&self, _: &Source, _folders: &[String]) -> Result<HashSet<String>> {
+        Ok(HashSet::new())
+    }
+
     fn toolchains(&self, source: &Source, folders: &[String], python: &str) -> Result<Vec<Wish>>;
 
     /// Makes containers use the layer, with no network.
@@ -67,6 +74,9 @@ pub(crate) trait Ecosystem: Sync {
 
     /// Installs one project, whose folder is the working one.
     fn install(&self, source: &Source, folder: &str, recipe: &mut Recipe) -> Result<()>;
+
+    /// Follows the installs, or an operator's command.
+    fn finish(&self, _: &mut Recipe) {}
 }
 
 /// Where an install happens.
@@ -126,6 +136,10 @@ impl Project {
         self.ecosystem.is_manifest(path) || (self.ecosystem.is_compiled_in(path) && is_own())
     }
 
+    pub fn included_names(&self, source: &Source) -> Result<HashSet<String>> {
+        self.ecosystem.included_names(source, &self.folders)
+    }
+
     pub fn toolchains(&self, source: &Source, python: &str) -> Result<Vec<Wish>> {
         self.ecosystem.toolchains(source, &self.folders, python)
     }
@@ -159,7 +173,7 @@ impl Project {
 fn nearest(source: &Source, folder: &str, names: &[&str]) -> Result<String> {
     for place in [folder, ""] {
         for name in names {
-            let text = source.text(&format!("{place}{name}"))?;
+            let text = source.manifest(&format!("{place}{name}"))?;
             if !text.trim().is_empty() {
                 return Ok(text);
             }

@@ -56,10 +56,12 @@ impl Ecosystem for Node {
 
     fn is_manifest(&self, path: &str) -> bool {
         let name = file_name(path);
-        matches!(name, "package.json" | "pnpm-workspace.yaml")
+        matches!(name, "package.json" | "pnpm-workspace.yaml" | ".pnpmfile.cjs")
             || NPM_LOCKS.contains(&name)
             || WITH_ADDRESSES.contains(&name)
             || (path.contains("patches/") && name.ends_with(".patch"))
+            // An install script generates Prisma's client into `node_modules`.
+            || name.ends_with(".prisma")
     }
 
     fn toolchains(&self, source: &Source, folders: &[String], _: &str) -> Result<Vec<Wish>> {
@@ -127,12 +129,16 @@ impl Ecosystem for Node {
         addresses.sort_by_key(|(address, _)| Reverse(address.len()));
         for folder in site.folders {
             for name in NPM_LOCKS.iter().chain(&WITH_ADDRESSES) {
-                let text = site.source.text(&format!("{folder}{name}"))?;
-                let redirected = addresses.iter().fold(text.clone(), |text, (from, to)| {
-                    text.replace(from.trim_end_matches('/'), to.trim_end_matches('/'))
-                });
-                if redirected != text {
-                    recipe.replace(&format!("{folder}{name}"), redirected);
+                let mut text = site.source.text(&format!("{folder}{name}"))?;
+                let mut is_changed = false;
+                for (from, to) in &addresses {
+                    let (from, to) = (from.trim_end_matches('/'), to.trim_end_matches('/'));
+                    if text.contains(from) {
+                        (text, is_changed) = (text.replace(from, to), true);
+                    }
+                }
+                if is_changed {
+                    recipe.replace(&format!("{folder}{name}"), text);
                 }
             }
         }
@@ -141,7 +147,8 @@ impl Ecosystem for Node {
 
     fn install(&self, source: &Source, folder: &str, recipe: &mut Recipe) -> Result<()> {
         let has = |name: &str| source.has(&format!("{folder}{name}"));
-        let command = match manager(source, folder)? {
+        let manager = manager(source, folder)?;
+        let command = match manager {
             Manager::Npm if NPM_LOCKS.into_iter().any(has) => "npm ci --no-audit --no-fund",
             Manager::Npm => "npm install --no-audit --no-fund",
             Manager::Pnpm(_) if has("pnpm-lock.yaml") => "pnpm install --frozen-lockfile",
@@ -150,7 +157,11 @@ impl Ecosystem for Node {
             // A newer Yarn brings an older lockfile's format up to date, and keeps its versions.
             Manager::Yarn(_) => "yarn install --no-immutable",
         };
-        let words = ["install_node_packages"].into_iter();
+        let without_scripts = match manager {
+            Manager::Yarn(2..) => "--mode=skip-build",
+            _ => "--ignore-scripts",
+        };
+        let words = ["install_node_packages", without_scripts].into_iter();
         recipe.step(&words.chain(command.split(' ')).collect::<Vec<_>>());
         Ok(())
     }

@@ -19,6 +19,7 @@ const BUILDING: &str = "building";
 const READY: &str = "ready";
 const SPENT: &str = "spent";
 const RECORD: &str = "record.json";
+const FAILURE_LIFE: Duration = Duration::from_hours(24);
 const LOCK_RETRY: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
@@ -35,6 +36,8 @@ pub(crate) struct Record {
     pub said: Vec<String>,
     /// The repository's folders that got a `node_modules`.
     pub node_folders: Vec<String>,
+    /// Why it is incomplete. Such an entry is built again after [`FAILURE_LIFE`].
+    pub failure: Option<String>,
 }
 
 /// An entry that stays while this is held. One that is not published goes with it.
@@ -84,6 +87,9 @@ impl Store {
 
     fn try_claim(&self, key: &str) -> io::Result<Option<Claim>> {
         let ready = self.root.join(READY).join(key);
+        if is_old_failure(&ready) {
+            self.discard_unless_held(&ready)?;
+        }
         if let Some(lock) = lock(&ready, File::try_lock_shared)? {
             let Some(record) = read_record(&ready) else {
                 return self.discard(&ready).map(|_| None);
@@ -228,6 +234,20 @@ fn lock(path: &Path, take: fn(&File) -> Result<(), TryLockError>) -> io::Result<
 
 fn read_record(entry: &Path) -> Option<Record> {
     serde_json::from_slice(&fs::read(entry.join(RECORD)).ok()?).ok()
+}
+
+fn is_old_failure(entry: &Path) -> bool {
+    let age = || {
+        entry
+            .join(RECORD)
+            .metadata()
+            .ok()?
+            .modified()
+            .ok()?
+            .elapsed()
+            .ok()
+    };
+    age() > Some(FAILURE_LIFE) && read_record(entry).is_some_and(|record| record.failure.is_some())
 }
 
 fn remove(path: &Path) {

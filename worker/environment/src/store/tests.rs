@@ -89,3 +89,27 @@ async fn an_entry_with_a_damaged_record_is_built_again() {
     let claim = store.claim("a", || ()).await.unwrap();
     assert!(matches!(claim, Claim::Vacant(_)));
 }
+
+#[tokio::test]
+async fn only_an_incomplete_entry_is_built_again_after_a_day() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = Store::new(dir.path(), 0);
+    let (now, long_ago) = (SystemTime::now(), SystemTime::now() - FAILURE_LIFE * 2);
+    for (key, failure, built, is_kept) in [
+        ("a", Some("log"), now, true),
+        ("b", Some("log"), long_ago, false),
+        ("c", None, long_ago, true),
+    ] {
+        let mut entry = vacant(&store, key);
+        entry.record.failure = failure.map(String::from);
+        let record = entry.publish().unwrap().path(RECORD);
+        File::open(record).unwrap().set_modified(built).unwrap();
+        // A process that another test starts may hold the lock for a moment.
+        File::open(dir.path().join(READY).join(key))
+            .unwrap()
+            .lock()
+            .unwrap();
+        let claim = store.claim(key, || ()).await.unwrap();
+        assert_eq!(matches!(claim, Claim::Cached(_)), is_kept, "{key}");
+    }
+}

@@ -56,3 +56,25 @@ async fn a_malformed_manifest_is_a_failure_that_names_it() {
     let failure = environment.installs()[0].failure.as_ref().unwrap();
     assert_says(failure, "pyproject.toml is not valid TOML");
 }
+
+#[tokio::test]
+async fn a_huge_manifest_is_refused_unread() {
+    let rig = Rig::new(&[("pyproject.toml", &"\n".repeat(2 << 20))]).await;
+    let environment = rig.try_ensure().await;
+    let failure = environment.installs()[0].failure.as_ref().unwrap();
+    assert_says(failure, "pyproject.toml is over 1 MiB");
+}
+
+#[tokio::test]
+async fn a_project_that_was_installed_as_a_copy_is_imported_from_the_checkout() {
+    let mut rig = Rig::new(&[
+        ("pyproject.toml", "[project]\nname = 'app'\nversion = '1'\n"),
+        ("src/app/__init__.py", "print('old')"),
+    ])
+    .await;
+    rig.setup_command = Some("pip install .".into());
+    let environment = rig.ensure(&["Set-up command"]).await;
+    let tree = rig.checkout("tree", &[("src/app/__init__.py", "print('edited')")]);
+    let output = rig.run(&environment, &tree, "python -c 'import app'").await;
+    assert_eq!(output, "edited\n");
+}

@@ -191,3 +191,17 @@ async fn a_wrong_token_is_named_as_the_cause_beside_an_install_that_worked() {
     assert_says(failure, "npm registry failed: it answered 401");
     assert_eq!((&*python.name, &python.failure), ("Python", &None));
 }
+
+#[tokio::test]
+async fn an_install_script_that_fails_does_not_cost_the_packages() {
+    let mut manifest = manifest();
+    manifest["scripts"]["preinstall"] = "echo no download; rm -rf node_modules; false".into();
+    let case = Case::new().await;
+    let rig = case.rig(&manifest, &[]).await;
+    let environment = rig.try_ensure().await;
+    let failure = environment.installs()[0].failure.as_ref().unwrap();
+    assert_says(failure, "no download");
+    let tree = rig.checkout("tree", &[]);
+    let output = rig.run(&environment, &tree, "npm test").await;
+    assert_says(&output, "It says hello");
+}

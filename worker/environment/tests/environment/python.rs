@@ -1,5 +1,12 @@
 //! Against the machine's own package index.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use axum::Router;
+use axum::http::StatusCode;
+use tokio::net::TcpListener;
+
 use crate::rig::{Rig, assert_says};
 
 const PYPROJECT: &str = r#"
@@ -66,6 +73,19 @@ async fn a_package_is_tested_from_any_checkout_with_its_extras_groups_and_built_
     assert_says(&output, "edited\nruff ");
 }
 
+/// It has no packages.
+async fn index_that_fails_once() -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let has_failed = Arc::new(AtomicBool::new(false));
+    let answer = async move || match has_failed.swap(true, Ordering::Relaxed) {
+        true => StatusCode::NOT_FOUND,
+        false => StatusCode::BAD_REQUEST,
+    };
+    tokio::spawn(axum::serve(listener, Router::new().fallback(answer)).into_future());
+    url
+}
+
 #[tokio::test]
 async fn uv_lock_decides_the_versions() {
     let pyproject = "[project]\nname = 'app'\nversion = '1'\nrequires-python = '>=3.9'\n\
@@ -96,7 +116,14 @@ wheels = [{ url = "https://registry.invalid/six-1.15.0-py2.py3-none-any.whl", ha
     let environment = rig.ensure(&["Set-up command"]).await;
     assert_eq!(rig.run(&environment, &tree, script).await, "1.15.0\n");
 
+    // What an outage made it settle for is not kept.
     rig.setup_command = None;
+    rig.repository += "-fork";
+    let index = index_that_fails_once().await;
+    rig.settings = rig.settings.clone().with("UV_INDEX", &index);
+    assert_eq!(rig.ensure(&["Python"]).await.notes().len(), 1);
+    assert_eq!(rig.ensure(&["Python"]).await.notes(), [""; 0]);
+
     rig.commit(&[("uv.lock", &lock.replace("1.15.0", "0.0.77"))]);
     let environment = rig.ensure(&["Python"]).await;
     assert_says(&environment.notes()[0], "uv.lock could not be installed");

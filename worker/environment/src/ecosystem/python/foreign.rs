@@ -92,12 +92,16 @@ fn specifier(constraint: &str) -> String {
 
 /// A package that is locked at several versions, for different platforms, is left open.
 fn poetry_pins(source: &Source, folder: &str) -> Result<String> {
-    let lock = source.toml(&format!("{folder}poetry.lock"))?;
+    let lock = source.text(&format!("{folder}poetry.lock"))?;
     let mut versions = BTreeMap::<_, Vec<_>>::new();
-    let packages = lock.get("package").and_then(Value::as_array);
-    for package in packages.into_iter().flatten() {
-        let text = |key| package.get(key)?.as_str();
-        if let Some((name, version)) = text("name").zip(text("version")) {
+    // By its lines, as a parsed lock takes many times its size in memory.
+    for package in lock.split("[[package]]").skip(1) {
+        let text = |key| {
+            let mut lines = package.lines().take_while(|line| !line.starts_with('['));
+            let value = lines.find_map(|line| line.strip_prefix(key))?;
+            Some(value.trim().trim_matches(['"', '\'']))
+        };
+        if let Some((name, version)) = text("name = ").zip(text("version = ")) {
             versions.entry(name).or_default().push(version);
         }
     }

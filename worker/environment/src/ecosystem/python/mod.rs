@@ -1,14 +1,16 @@
 //! Python, by uv.
 
 mod foreign;
+mod includes;
 mod plan;
 mod version;
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use anyhow::Result;
 use outrider_registry_proxy::Kind;
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::{Ecosystem, Site};
 use crate::recipe::Recipe;
@@ -33,6 +35,9 @@ static INDEX_OPTION: LazyLock<Regex> = LazyLock::new(|| {
 static LOCKED_REGISTRY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"registry = "https?://[^"]*""#).expect("it is valid"));
 
+static LOCKED_FILE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(source = )?\{ url = "([^"]*)""#).expect("it is valid"));
+
 pub(super) struct Python;
 
 impl Ecosystem for Python {
@@ -56,7 +61,11 @@ impl Ecosystem for Python {
 
     /// Also for a repository with no manifest, whose set-up command may use pip.
     fn toolchains(&self, source: &Source, folders: &[String], python: &str) -> Result<Vec<Wish>> {
-        Ok(vec![version::wish(source, folders, python)?])
+        Ok(vec![version::wish(source, folders, python)])
+    }
+
+    fn included_names(&self, source: &Source, folders: &[String]) -> Result<HashSet<String>> {
+        includes::names(source, folders)
     }
 
     fn is_compiled_in(&self, path: &str) -> bool {
@@ -98,7 +107,8 @@ impl Ecosystem for Python {
             }
         }
         for path in site.folders.iter().map(|folder| format!("{folder}uv.lock")) {
-            if let Some(lock) = redirect_lock(&site.source.text(&path)?, &indexes[0]) {
+            let lock = redirect_lock(&site.source.text(&path)?, &indexes[0]);
+            if !lock.is_empty() {
                 recipe.replace(&path, lock);
             }
         }
@@ -110,6 +120,10 @@ impl Ecosystem for Python {
     fn install(&self, source: &Source, folder: &str, recipe: &mut Recipe) -> Result<()> {
         plan::install(source, folder, recipe)
     }
+
+    fn finish(&self, recipe: &mut Recipe) {
+        recipe.step(&["make_own_packages_editable"]);
+    }
 }
 
 fn is_requirements(path: &str) -> bool {
@@ -118,29 +132,25 @@ fn is_requirements(path: &str) -> bool {
 }
 
 /// A `uv.lock` whose packages all come from `index`, so that a set-up command can run `uv sync`.
-fn redirect_lock(lock: &str, index: &str) -> Option<String> {
-    // Dependencies name their source too, where a package is locked at several versions.
-    let lock = LOCKED_REGISTRY.replace_all(lock, format!("registry = \"{index}\""));
-    let mut lock: toml::Table = toml::from_str(&lock).ok()?;
-    for package in lock.get_mut("package")?.as_array_mut()? {
-        let name = package.get("name")?.as_str()?.to_owned();
-        if package.get("source")?.get("registry").is_none() {
-            continue;
+/// It goes by uv's own layout of lines, as a parsed lock takes many times its size in memory.
+fn redirect_lock(lock: &str, index: &str) -> String {
+    let (mut name, mut is_from_registry) = ("", false);
+    let (mut redirected, registry) = (String::new(), format!("registry = \"{index}\""));
+    for line in lock.split_inclusive('\n') {
+        match line.split_once(" = ") {
+            Some(("name", quoted)) => name = quoted.trim().trim_matches('"'),
+            Some(("source", source)) => is_from_registry = source.starts_with("{ registry"),
+            _ => {}
         }
-        let files =
-            package
-                .as_table_mut()?
-                .iter_mut()
-                .flat_map(|(key, value)| match (&**key, value) {
-                    ("wheels", toml::Value::Array(wheels)) => wheels.as_mut_slice(),
-                    ("sdist", sdist) => std::slice::from_mut(sdist),
-                    _ => &mut [],
-                });
-        for url in files.filter_map(|file| file.get_mut("url")) {
-            *url = format!("{index}{name}/{}", file_name(url.as_str()?)).into();
-        }
+        let relink = |found: &Captures| match is_from_registry && found.get(1).is_none() {
+            true => format!("{{ url = \"{index}{name}/{}\"", file_name(&found[2])),
+            false => found[0].to_owned(),
+        };
+        // Dependencies name their source too, where a package is locked at several versions.
+        let line = LOCKED_REGISTRY.replace_all(line, &registry);
+        redirected += &LOCKED_FILE.replace_all(&line, relink);
     }
-    Some(lock.to_string())
+    redirected
 }
 
 /// A `.pth` file. An editable install knows only the packages of the installed commit, and many

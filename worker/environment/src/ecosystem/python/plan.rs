@@ -158,6 +158,9 @@ fn attempts(
     // With no build system, it may never have been meant as a package.
     if is_package && !has_build {
         attempts.push((unlocked, loss));
+    } else if is_package && unlocked.len() > 1 {
+        // Most tests need only the dependencies, but this remains a failure.
+        attempts.push(([words(&["in_part"]), unlocked].concat(), loss));
     }
     Ok(attempts)
 }
@@ -175,7 +178,7 @@ fn tools(source: &Source, folder: &str) -> Result<Vec<&'static str>> {
         for name in TOOL_SETTINGS {
             let path = format!("{place}{name}");
             if source.has(&path) {
-                settings += &format!("{name}\n{}\n", source.text(&path)?);
+                settings += &format!("{name}\n{}\n", source.manifest(&path)?);
             }
         }
     }

@@ -1,7 +1,5 @@
 //! Which Python a project gets.
 
-use anyhow::Result;
-
 use crate::ecosystem::{at, first_word};
 use crate::source::Source;
 use crate::toolchain::{Wish, numbers, series};
@@ -10,10 +8,10 @@ use crate::toolchain::{Wish, numbers, series};
 const MAX_DISTANCE: u32 = 10;
 
 /// The version that was asked for, unless the project rules it out and so could not be installed.
-pub(super) fn wish(source: &Source, folders: &[String], python: &str) -> Result<Wish> {
+pub(super) fn wish(source: &Source, folders: &[String], python: &str) -> Wish {
     let (mut asked, mut note) = (first_word(python), None);
     if let Some(&[3, minor, ..]) = asked.as_deref().and_then(numbers).as_deref()
-        && let Some(other) = nearest_supported(minor, &supported(source, folders)?)
+        && let Some(other) = nearest_supported(minor, &supported(source, folders))
         && other != minor
     {
         asked = Some(format!("3.{other}"));
@@ -21,29 +19,28 @@ pub(super) fn wish(source: &Source, folders: &[String], python: &str) -> Result<
             "The project does not support Python 3.{minor}, so 3.{other} is used."
         ));
     }
-    Ok(Wish {
+    Wish {
         package: "python",
         program: "python3",
         exact: asked.as_deref().and_then(numbers).as_deref().map(series),
         asked,
         fallbacks: Vec::new(),
         note,
-    })
+    }
 }
 
 /// All projects' constraints as one. A malformed file is reported by the install.
-fn supported(source: &Source, folders: &[String]) -> Result<String> {
+fn supported(source: &Source, folders: &[String]) -> String {
     let mut constraints = String::new();
     for folder in folders {
-        let text = source.text(&format!("{folder}pyproject.toml"))?;
-        if let Ok(file) = toml::from_str(&text) {
+        if let Ok(file) = source.toml(&format!("{folder}pyproject.toml")) {
             let found = at(&file, &["project", "requires-python"])
                 .or_else(|| at(&file, &["tool", "poetry", "dependencies", "python"]));
             constraints += found.and_then(toml::Value::as_str).unwrap_or_default();
             constraints += ",";
         }
     }
-    Ok(constraints)
+    constraints
 }
 
 fn nearest_supported(minor: u32, constraints: &str) -> Option<u32> {
