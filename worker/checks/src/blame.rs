@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::git::Diff;
-use crate::read::{Item, Report, Status};
+use crate::read::{End, Item, Report, Status};
 use crate::text::regex;
 use crate::{GitError, path};
 
@@ -16,6 +16,7 @@ pub struct Blame<'a> {
     pub shared: usize,
     /// What kept tests from running through no fault of the change.
     pub blocked: Vec<&'a Item>,
+    pub flaky: Vec<&'a Item>,
 }
 
 pub fn assign<'a>(
@@ -49,6 +50,10 @@ pub fn assign<'a>(
             blame.shared += 1;
             continue;
         }
+        if item.is_flaky {
+            blame.flaky.push(item);
+            continue;
+        }
         if item.status == Status::Unloadable && unloadable_at_base.contains(&item.identity()) {
             blame.shared += 1;
             blame.blocked.push(item);
@@ -77,6 +82,29 @@ pub fn assign<'a>(
     Ok(blame)
 }
 
+/// Whether the base passes some of the failed tests and fails the rest, so that chance could be the cause.
+pub fn may_be_chance(diff: &Diff, head: &Report, base: &Report) -> bool {
+    let passed: HashSet<_> = base.with(Status::Passed).map(Item::key).collect();
+    let failed: HashSet<_> = base.failing().map(Item::key).collect();
+    let at_base = |item: &Item| (diff.origin(&item.file).to_owned(), item.identity());
+    let mut own = head
+        .failing()
+        .filter(|item| !failed.contains(&at_base(item)))
+        .peekable();
+    matches!(head.end, End::Exited(_))
+        && own.peek().is_some()
+        && own.all(|item| !item.was_hidden && passed.contains(&at_base(item)))
+}
+
+pub fn mark_flaky(head: &mut Report, again: &Report) {
+    let passed: HashSet<_> = again.with(Status::Passed).map(Item::key).collect();
+    // Two tests can share a name.
+    let failed: HashSet<_> = again.failing().map(Item::key).collect();
+    for item in head.items.iter_mut().filter(|item| item.is_failing()) {
+        item.is_flaky = passed.contains(&item.key()) && !failed.contains(&item.key());
+    }
+}
+
 /// A new case of a test that downloads something fails as the old cases do.
 fn lacks_network(item: &Item) -> bool {
     let offline = regex!(
@@ -89,6 +117,7 @@ fn lacks_network(item: &Item) -> bool {
 fn missing_package(message: &str) -> Option<&str> {
     let missing = regex!(
         r#"(?x) No\ module\ named\ '(\w+)'
+        | (?:stub\ for\ module\ named|stubs\ not\ installed\ for)\ "(\w+)
         | Cannot\ find\ (?:module|package)\ '((?:@[\w.-]+/)?\w[\w.-]*)
         | (?:no\ required\ module\ provides|go\.sum\ entry\ for\ module\ providing|cannot\ find\ module\ providing)\ package\ ([^\s;:/]+(?:/[^\s;:/]+){0,2})"#
     );
@@ -107,9 +136,14 @@ enum Standing {
 }
 
 fn standing(diff: &Diff, package: &str) -> Result<Standing, GitError> {
+    // `app/torch.py` in the package `app` is not what `import torch` finds.
+    let is_top_level = |module: &str| {
+        let dir = path::parent(module);
+        dir.is_empty() || !diff.base.has(dir, "__init__.py") && !diff.head.has(dir, "__init__.py")
+    };
     let is_module = |file: &str| {
-        let mut parts = path::without_extension(file).split('/');
-        parts.any(|part| part == package) && file.ends_with(".py")
+        let mut modules = path::upwards(path::without_extension(file));
+        file.ends_with(".py") && modules.any(|it| path::name(it) == package && is_top_level(it))
     };
     let manifest =
         regex!(r"^(pyproject\.toml|setup\.(py|cfg)|.*requirements.*|package\.json|go\.mod)$");
@@ -137,11 +171,13 @@ fn standing(diff: &Diff, package: &str) -> Result<Standing, GitError> {
 /// A test that passes only under the new settings may just need a new fixture, so it is
 /// believed unless `distrust` is set.
 pub fn reveal(head: &mut Report, under_base_settings: Report, distrust: bool) {
-    let key = |item: &Item| (item.file.clone(), item.identity());
+    let key = Item::key;
     let failing: HashSet<_> = head.failing().map(key).collect();
     let passed: HashSet<_> = head.with(Status::Passed).map(key).collect();
     let loaded: HashSet<_> = head.items.iter().map(|item| item.file.clone()).collect();
     let is_hidden = |item: &Item| match item.status {
+        // A test whose fixture went with the new settings has not run at all.
+        Status::Failed if item.message.starts_with("failed on setup with \"file ") => false,
         Status::Failed => distrust || !passed.contains(&key(item)),
         Status::Unloadable => !item.file.is_empty() && !loaded.contains(&item.file),
         _ => false,

@@ -24,11 +24,9 @@ pub fn conclude(
             Kind::Tests => tests(step, head, &blame),
             kind => findings(kind, head, &blame),
         });
-    let telling = if blame.own.is_empty() {
-        &blame.blocked
-    } else {
-        &blame.own
-    };
+    let telling = [&blame.own, &blame.blocked, &blame.flaky]
+        .into_iter()
+        .find(|items| !items.is_empty());
     Ok(Check {
         kind: step.tool.kind,
         command: step.typed(),
@@ -41,10 +39,10 @@ pub fn conclude(
             .map(|it| it.describe())
             .collect(),
         shared_with_base: blame.shared,
-        output_tail: match outcome {
-            Outcome::Passed => String::new(),
-            _ if telling.is_empty() || !matches!(head.end, End::Exited(_)) => head.tail.clone(),
-            _ => details(telling),
+        output_tail: match (telling, &head.end) {
+            _ if outcome == Outcome::Passed => String::new(),
+            (Some(telling), End::Exited(_)) => details(telling),
+            _ => head.tail.clone(),
         },
     })
 }
@@ -102,6 +100,7 @@ fn tests(step: &Step, head: &Report, blame: &Blame) -> (Outcome, String) {
         (blame.own.len() - unloadable, "failed"),
         (unloadable, "failed to import or compile"),
         (shared, "failed as on the base"),
+        (blame.flaky.len(), "failed and then passed on a second try"),
         (skipped, "skipped"),
     ] {
         parts.extend((number > 0).then(|| format!("{number} {words}")));
@@ -118,8 +117,10 @@ fn tests(step: &Step, head: &Report, blame: &Blame) -> (Outcome, String) {
             );
         }
     }
-    match blame.blocked.first() {
+    let crash = || head.with(Status::Failed).find(|item| item.is_crash());
+    match blame.blocked.first().copied().or_else(crash) {
         _ if !blame.own.is_empty() => (Outcome::Failed, format!("{summary}.")),
+        _ if !blame.flaky.is_empty() => (Outcome::Unvalidated, format!("{summary}.")),
         Some(blocked) => {
             let summary = format!(
                 "{summary}, and some could not run here: {}",
@@ -190,4 +191,64 @@ fn details(items: &[&Item]) -> String {
         all += &section;
     }
     all.trim_end().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::read::{Format, Reader};
+    use crate::step::Tool;
+    use crate::testing::Repo;
+
+    /// The outcome of a command that printed `with` on the change and `without` on the base.
+    fn outcome(kind: Kind, format: Format, status: i64, with: &str, without: &str) -> Outcome {
+        let repo = Repo::new(&[("app/__init__.py", "import torch")]);
+        let diff = repo.diff(&[("app/torch.py", "import torch")]);
+        let step = Tool::script(kind, "", "", format).on([]).unwrap();
+        let [head, base] = [with, without].map(|output| {
+            let mut reader = Reader::new(&step, "");
+            output.lines().for_each(|line| reader.line(line.as_bytes()));
+            reader.finish(End::Exited(status))
+        });
+        let check = conclude(&diff, &step, &head, Some(&base), Duration::ZERO);
+        check.unwrap().outcome
+    }
+
+    #[test]
+    fn a_run_that_broke_off_is_no_pass_even_if_the_base_does_too() {
+        let tests = |format, status, said| outcome(Kind::Tests, format, status, said, said);
+        let whole = "ok 1 a\nnot ok 2 b\n1..2";
+        assert_eq!(tests(Format::AnyTests, 1, whole), Outcome::Passed);
+        let cargo = " Running a.rs (a)\nrunning 9 tests\ntest a ... ok";
+        let go = r#"{"Action":"pass","Package":"p","Test":"TestA"}
+{"Action":"output","Package":"p","Test":"TestB","Output":"panic: nil map"}
+{"Action":"fail","Package":"p","Test":"TestB"}"#;
+        for (format, status, said) in [
+            (Format::AnyTests, 1, "ok 1 a\nnot ok 2 b\nTypeError: x"),
+            (Format::Unittest, 0, "test_a (t.T.test_a) ... ok"),
+            (Format::CargoTest, 101, cargo),
+            (Format::GoTest, 1, go),
+        ] {
+            assert_eq!(tests(format, status, said), Outcome::Unvalidated, "{said}");
+        }
+        for said in [
+            "a.py:1: error: invalid syntax\nFound 1 error (errors prevented further checking)",
+            "vet: a.go:1:2: undefined: x",
+        ] {
+            let lint = outcome(Kind::Lint, Format::Findings, 2, said, said);
+            assert_eq!(lint, Outcome::Unvalidated, "{said}");
+        }
+    }
+
+    #[test]
+    fn a_type_checker_that_lacks_a_dependency_blames_nobody() {
+        let lacking = |package| {
+            let said = format!(
+                "app/torch.py:1: error: Cannot find implementation or library stub for module named \"{package}\""
+            );
+            outcome(Kind::Lint, Format::Findings, 1, &said, "")
+        };
+        assert_eq!(lacking("torch.nn"), Outcome::Unvalidated);
+        assert_eq!(lacking("invented"), Outcome::Failed);
+    }
 }

@@ -13,6 +13,12 @@ pub async fn fix<R: Runner>(
     subject: Subject<'_>,
     runner: &R,
 ) -> Result<Option<String>, Error<R::Error>> {
+    let changed = changes(subject, subject.base.into(), subject.head.into()).await?;
+    let writes_code =
+        |(file, edit): &(String, ChangedFile)| edit.new.is_some() && plan::is_source(file);
+    if !changed.iter().any(writes_code) {
+        return Ok(None);
+    }
     let (diff, (steps, old_settings)) = subject
         .read(|diff| {
             let mut restored = settings::restored(diff)?;
@@ -41,7 +47,7 @@ pub async fn fix<R: Runner>(
         .flat_map(|it| &it.targets)
         .map(|it| &*it.file)
         .collect();
-    let mut fixed = rewritten(subject, old_settings, after).await?;
+    let mut fixed = changes(subject, old_settings, after).await?;
     fixed.retain(|(file, edit)| {
         // A settings file was fixed in the base's version, which is not the change's.
         targets.contains(&**file)
@@ -57,7 +63,7 @@ pub async fn fix<R: Runner>(
     if !at_base.is_empty() {
         let label = "seeing which files the base had formatted";
         let untidy = match session.edit(label, &diff.base.id, &at_base).await? {
-            Some(after) => rewritten(subject, diff.base.id.clone(), after).await?,
+            Some(after) => changes(subject, diff.base.id.clone(), after).await?,
             None => return Ok(None),
         };
         let untidy: HashSet<_> = untidy.into_iter().map(|(file, _)| file).collect();
@@ -73,7 +79,7 @@ pub async fn fix<R: Runner>(
     Ok(Some(blocking(move || diff.head.with(&edits)).await?))
 }
 
-async fn rewritten(
+async fn changes(
     subject: Subject<'_>,
     before: String,
     after: String,

@@ -113,6 +113,9 @@ impl<R: Runner> Session<'_, R> {
             let files: Vec<_> = self.diff.changed().map(quote_file).collect();
             let touch = "xargs -0 touch --no-create --no-dereference 2>/dev/null";
             writeln!(script, "printf '%s\\0' {} | {touch}", files.join(" ")).ok();
+            // Cargo puts back the programs that this tree has. Tests must not find another's.
+            script += r#"find "${CARGO_TARGET_DIR:-$scratch}/debug" -maxdepth 1 -type f -delete 2>/dev/null"#;
+            script += "\n";
         }
         for step in steps {
             let command = step.tool.format.script(&step.tool);

@@ -8,6 +8,8 @@ use crate::git::{Diff, Edit, Tree};
 use crate::text::regex;
 use crate::{GitError, path};
 
+pub const CI_FOLDERS: [&str; 4] = [".github/workflows", ".circleci", ".ci", "ci"];
+
 /// Which of a file's content is settings. Keys are JSON pointers.
 #[derive(Clone, Copy)]
 pub enum Part {
@@ -62,11 +64,7 @@ pub fn configures(file: &str) -> bool {
 /// Whether the file says what a project's CI or its contributors run.
 pub fn runs_commands(file: &str) -> bool {
     const NAMES: &str = r"^(GNUmakefile|[Mm]akefile|\.?[Jj]ustfile|Makefile\.toml|\.(pre-commit-config|gitlab-ci|travis)\.ya?ml)$";
-    regex!(NAMES).is_match(path::name(file))
-        || matches!(
-            path::parent(file),
-            ".github/workflows" | ".circleci" | ".ci" | "ci"
-        )
+    regex!(NAMES).is_match(path::name(file)) || CI_FOLDERS.contains(&path::parent(file))
 }
 
 /// The edits that give the head tree the base's settings.

@@ -45,6 +45,10 @@ pub async fn verify<R: Runner>(
             .collect(),
     };
     let mut trials = try_steps(&session, steps, &old_settings).await?;
+    for trial in trials.iter_mut().filter(|trial| was_cold(trial)) {
+        let warm = try_steps(&session, vec![trial.step.clone()], &old_settings).await?;
+        warm.into_iter().for_each(|warm| *trial = warm);
+    }
     let fewer = trials
         .iter()
         .filter_map(|trial| within_time(&diff, trial))
@@ -97,6 +101,19 @@ async fn try_steps<R: Runner>(
     let at_base = session
         .run(label, &diff.base.id, troubled.collect())
         .await?;
+    let doubtful = zip(&steps, zip(&reports, &at_base)).map(|(step, (report, base))| {
+        let is_tests = step.tool.kind == Kind::Tests;
+        (is_tests && blame::may_be_chance(&diff, report, base.as_ref()?)).then(|| step.clone())
+    });
+    let label = "running the failed tests again";
+    let again = session
+        .run(label, &diff.head.id, doubtful.collect())
+        .await?;
+    for (report, again) in zip(&mut reports, again) {
+        if let Some(again) = again {
+            blame::mark_flaky(report, &again);
+        }
+    }
     let conclude = move || {
         let trials = zip(steps, zip(reports, at_base)).map(|(step, (report, base))| {
             let check = check::conclude(&diff, &step, &report, base.as_ref(), time)?;
@@ -148,6 +165,13 @@ fn for_base(diff: &Diff, step: &Step, report: &Report) -> Option<Step> {
     }
     step.at_base(diff)
         .or_else(|| step.tool.clone().on(Some(step.probe.clone()?)))
+}
+
+/// The change runs first, so it compiles the dependencies that the base then finds ready.
+fn was_cold(trial: &Trial) -> bool {
+    trial.report.end == End::TimedOut
+        && trial.check.outcome == Outcome::Failed
+        && trial.step.tool.format.shares_builds()
 }
 
 /// Where the affected tests take too long on the base as well, the change's own may not.

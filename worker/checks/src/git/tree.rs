@@ -20,7 +20,8 @@ pub struct Tree {
     pub id: String,
     git_dir: PathBuf,
     files: BTreeMap<String, Blob>,
-    settings: BTreeMap<String, String>,
+    /// By folder, then by path.
+    settings: BTreeMap<String, BTreeMap<String, String>>,
 }
 
 struct Blob {
@@ -41,13 +42,14 @@ impl Tree {
             files: listing.split_str("\0").filter_map(parse_entry).collect(),
             settings: BTreeMap::new(),
         };
-        let mut texts = BTreeMap::new();
+        let mut texts = BTreeMap::<String, BTreeMap<_, _>>::new();
         let mut bytes = 0;
         let configuring = tree.paths().filter(|path| settings::configures(path));
         tree.read_each(configuring, |path, text| {
             bytes += text.len();
             if bytes <= MAX_SETTINGS_BYTES {
-                texts.insert(path.to_owned(), text.replace("\r\n", "\n"));
+                let folder = texts.entry(path::parent(path).into()).or_default();
+                folder.insert(path.to_owned(), text.replace("\r\n", "\n"));
             }
         })?;
         tree.settings = texts;
@@ -90,12 +92,16 @@ impl Tree {
 
     /// The text of a file that configures tools. Empty if there is none.
     pub fn setting(&self, dir: &str, name: &str) -> &str {
-        let text = self.settings.get(&path::join(dir, name));
+        let file = path::join(dir, name);
+        let folder = self.settings.get(path::parent(&file));
+        let text = folder.and_then(|files| files.get(&file));
         text.map_or("", String::as_str)
     }
 
-    pub fn setting_files(&self) -> impl Iterator<Item = &str> {
-        self.settings.keys().map(String::as_str)
+    /// The files that configure tools, directly in `dir`.
+    pub fn settings_in(&self, dir: &str) -> impl Iterator<Item = &str> + use<'_> {
+        let files = self.settings.get(dir).into_iter().flat_map(BTreeMap::keys);
+        files.map(String::as_str)
     }
 
     pub fn text(&self, path: &str) -> Result<Option<String>, GitError> {

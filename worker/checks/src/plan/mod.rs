@@ -9,7 +9,7 @@ mod rust;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::git::{Diff, Tree};
 use crate::step::{Step, Target, Tool};
@@ -31,6 +31,19 @@ struct Language {
     wider_steps: fn(&Diff) -> Result<Vec<Step>, GitError>,
 }
 
+impl Language {
+    fn owns(&self, file: &str) -> bool {
+        self.extensions.contains(&path::extension(file))
+    }
+
+    fn steps_by_file(&self, diff: &Diff) -> Vec<Step> {
+        match diff.written().any(|file| self.owns(file)) {
+            true => (self.file_steps)(diff),
+            false => Vec::new(),
+        }
+    }
+}
+
 const LANGUAGES: [Language; 4] = [python::PYTHON, rust::RUST, node::NODE, go::GO];
 /// A Rust or Go build may compile these.
 const NATIVE: &[&str] = &["c", "h", "cc", "cpp", "cxx", "hpp", "cu"];
@@ -50,11 +63,15 @@ pub fn tools(tree: &Tree) -> Vec<Tool> {
     tools.collect()
 }
 
+pub fn is_source(file: &str) -> bool {
+    LANGUAGES.iter().any(|language| language.owns(file))
+}
+
 pub fn fixers(diff: &Diff) -> Vec<Step> {
     if diff.files.len() > MAX_FILES {
         return Vec::new();
     }
-    let steps = LANGUAGES.iter().flat_map(|it| (it.file_steps)(diff));
+    let steps = LANGUAGES.iter().flat_map(|it| it.steps_by_file(diff));
     let fixing = steps.filter_map(|mut step| {
         step.tool.command = step.tool.fixer.take()?;
         step.tool.format = crate::read::Format::Findings;
@@ -87,7 +104,7 @@ pub fn checks(diff: &Diff) -> Result<Plan, GitError> {
                 "No {name} test that Outrider can run reaches {file}."
             ));
         }
-        steps.extend((language.file_steps)(diff).into_iter().map(|step| {
+        steps.extend(language.steps_by_file(diff).into_iter().map(|step| {
             let extension = path::extension(&step.targets[0].file).to_owned();
             step.probing(&diff.base, |file| path::extension(file) == extension)
         }));
@@ -116,14 +133,7 @@ pub fn checks(diff: &Diff) -> Result<Plan, GitError> {
 
 /// Whether a change to `file` can matter to a project whose sources have these `extensions`.
 fn matters(file: &str, extensions: &[&str]) -> bool {
-    let extension = path::extension(file);
-    if extensions.contains(&extension) {
-        return true;
-    }
-    let is_foreign = LANGUAGES
-        .iter()
-        .any(|it| it.extensions.contains(&extension));
-    !is_foreign && !path::is_documentation(file)
+    extensions.contains(&path::extension(file)) || !is_source(file) && !path::is_documentation(file)
 }
 
 fn is_vendored(file: &str) -> bool {
@@ -169,12 +179,9 @@ fn main_projects<'a>(folders: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
 
 /// The lines of the CI and task files that apply to `dir`, without comments.
 fn automation<'a>(tree: &'a Tree, dir: &str) -> Vec<&'a str> {
-    let applies = |file: &str| {
-        let folder = path::parent(file);
-        folder.starts_with('.') || folder == "ci" || path::below(folder, dir).is_some()
-    };
-    let files = tree.setting_files();
-    let files = files.filter(|file| settings::runs_commands(file) && applies(file));
+    let folders: BTreeSet<_> = path::upwards(dir).chain(settings::CI_FOLDERS).collect();
+    let files = folders.into_iter().flat_map(|it| tree.settings_in(it));
+    let files = files.filter(|file| settings::runs_commands(file));
     let lines = files.flat_map(|file| tree.setting("", file).lines());
     lines
         .filter(|line| !line.trim_start().starts_with('#'))

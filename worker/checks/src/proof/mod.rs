@@ -1,6 +1,7 @@
 //! Runs the new and changed tests with the rest of the change taken back.
 
 pub mod rust;
+mod skips;
 mod tree;
 
 use std::collections::HashSet;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use crate::read::{End, Item, Report, Status};
 use crate::session::Session;
 use crate::step::Step;
+use crate::text::regex;
 use crate::verify::Trial;
 use crate::{Error, Kind, MAX_LISTED, Outcome, Proof, Runner, blocking, text};
 
@@ -55,7 +57,14 @@ pub async fn attempt<R: Runner>(
         .map(|it| it.file.clone())
         .collect();
     let (shared, test_files) = (Arc::clone(diff), file_targets(&chosen));
-    let tree = blocking(move || tree::without_change(&shared, &test_files)).await?;
+    let tested = std::iter::zip(&chosen, reports()).filter(|(step, _)| step.is_some());
+    let tested: Vec<_> = tested.map(|(_, report)| report).collect();
+    let skips = skips::Skips::of(&tested);
+    let (tree, are_skipped) = blocking(move || {
+        let tree = tree::without_change(&shared, &test_files)?;
+        Ok((tree, skips.cover_the_new_tests(&shared)?))
+    })
+    .await?;
     if tree == diff.head.id {
         return not_tried("Only tests changed, so there is nothing to take back.");
     }
@@ -73,7 +82,14 @@ pub async fn attempt<R: Runner>(
     let is_conclusive = |(without, _): (&Report, _)| {
         matches!(without.end, End::Exited(_)) && !without.incomplete && without.passed() > 0
     };
-    if !failing.is_empty() {
+    let fails_a_test = runs().any(|(without, with)| {
+        let passed: HashSet<_> = with.with(Status::Passed).map(Item::key).collect();
+        without.failing().any(|item| passed.contains(&item.key()))
+    });
+    if are_skipped && !fails_a_test {
+        // A test that never ran proves nothing by failing to compile.
+        not_tried("The new tests are skipped here.")
+    } else if !failing.is_empty() {
         Ok(Proof::Proven {
             count: failing.len(),
             failing: failing.into_iter().take(MAX_LISTED).collect(),
@@ -112,7 +128,7 @@ fn has_passed(step: &Step, report: &Report) -> bool {
 }
 
 fn newly_failing(without: &Report, with: &Report) -> Vec<String> {
-    let key = |item: &Item| (item.file.clone(), item.identity());
+    let key = Item::key;
     let not_passed = with
         .items
         .iter()
@@ -126,11 +142,9 @@ fn newly_failing(without: &Report, with: &Report) -> Vec<String> {
         |item: &&Item| !not_passed.contains(&key(item)) && !unloadable.contains(&item.file);
     match without.end {
         End::Exited(1..) if without.failing().next().is_none() && !with.has_trouble() => {
-            let said = without.tail.lines().find(|line| line.contains("rror"));
-            vec![text::one_line(
-                said.unwrap_or("the test command fails"),
-                300,
-            )]
+            // Only an exception comes from the tests. A bad manifest or a kill does not.
+            let thrown = regex!(r"(?m)^[E\#\s]*(\w*Error\b.*)").captures(&without.tail);
+            Vec::from_iter(thrown.map(|found| text::one_line(&found[1], 300)))
         }
         _ => without
             .failing()

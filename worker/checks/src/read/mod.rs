@@ -49,6 +49,11 @@ impl Format {
         matches!(self, Self::Cargo { .. } | Self::CargoTest)
     }
 
+    /// Whether one run leaves compiled code that makes the next one quicker.
+    pub fn shares_builds(self) -> bool {
+        self.is_cargo() || matches!(self, Self::GoBuild | Self::GoTest)
+    }
+
     /// Whether the tool builds all of a package, C sources included.
     pub fn compiles(self) -> bool {
         matches!(self, Self::CargoTest | Self::GoTest)
@@ -177,8 +182,16 @@ impl<'a> Reader<'a> {
         let mut report = self.out.finish(end);
         // With these statuses pytest gave up part of the way.
         let gave_up = self.format == Format::Pytest && matches!(report.end, End::Exited(2..=4));
-        report.incomplete |= !was_read || gave_up;
-        report.stopped_early = self.format.is_cargo() && report.end != End::Exited(0);
+        let broke_off = match self.format {
+            Format::Unittest => !self.unittest.has_totals,
+            Format::AnyTests => !self.unittest.has_totals && !self.tap.has_plan,
+            _ => false,
+        };
+        report.incomplete |= !was_read || gave_up || broke_off && !report.items.is_empty();
+        // What mypy and `go vet` say when they cannot load the code.
+        let did_not_load = regex!(r"(?m)errors prevented further checking|^vet: ");
+        report.stopped_early = report.end != End::Exited(0)
+            && (self.format.is_cargo() || did_not_load.is_match(&report.tail));
         match report.end {
             // What looks like a finding in the log of a command that succeeded is none.
             End::Exited(0) if self.format == Format::Findings => report.items.clear(),

@@ -65,6 +65,7 @@ pub struct Unittest {
     /// The failure whose traceback is being printed.
     failure: Option<(Item, String)>,
     failed: HashSet<(String, String)>,
+    pub has_totals: bool,
     ran: usize,
     not_passed: usize,
 }
@@ -74,6 +75,7 @@ impl Unittest {
         let heading = regex!(r"^(FAIL: |ERROR: |UNEXPECTED SUCCESS: )?([\w.-]+) \(([\w.-]+)\)");
         if let Some(total) = regex!(r"^Ran (\d{1,9}) tests? in ").captures(line) {
             self.end_failure(out);
+            self.has_totals = true;
             self.ran += total[1].parse().unwrap_or(0);
         } else if regex!(r"^(OK|FAILED) \(").is_match(line) {
             let counts = regex!(r"=(\d{1,9})").captures_iter(line);

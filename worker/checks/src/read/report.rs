@@ -48,6 +48,8 @@ pub struct Item {
     pub detail: String,
     /// Whether it shows only under the base's settings.
     pub was_hidden: bool,
+    /// Whether it passed when the step ran again.
+    pub is_flaky: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,6 +71,7 @@ impl Item {
             message: String::new(),
             detail: String::new(),
             was_hidden: false,
+            is_flaky: false,
         }
     }
 
@@ -93,6 +96,11 @@ impl Item {
         matches!(self.status, Status::Failed | Status::Unloadable)
     }
 
+    /// Whether this failed test took its whole program down, so that later ones did not run.
+    pub fn is_crash(&self) -> bool {
+        self.name.is_empty() || self.message.starts_with("panic: ")
+    }
+
     /// What tells it from others in its file, wherever in the file it is.
     pub fn identity(&self) -> String {
         if !self.name.is_empty() {
@@ -100,6 +108,10 @@ impl Item {
         }
         let position = regex!(r"\blines? \d+|:\d+(:\d+)?\b");
         position.replace_all(&self.message, "").into()
+    }
+
+    pub fn key(&self) -> (String, String) {
+        (self.file.clone(), self.identity())
     }
 
     pub fn describe(&self) -> String {

@@ -18,6 +18,8 @@ pub struct Tap {
     /// A result, and the block of facts that follows it.
     pending: Option<(Item, String)>,
     in_facts: bool,
+    /// Whether it has said how many tests there are, which most runners do last.
+    pub has_plan: bool,
 }
 
 impl Tap {
@@ -48,7 +50,9 @@ impl Tap {
         let depth = ((line.len() - content.len()) / 4).min(MAX_DEPTH);
         let result =
             regex!(r"^(not )?ok \d+(?: -)? ?(.*?)(?: # ((?i:skip|todo)).*|\s+# time=.*)?$");
-        if let Some(name) = content.strip_prefix("# Subtest: ") {
+        if line.starts_with("1..") {
+            self.has_plan = true;
+        } else if let Some(name) = content.strip_prefix("# Subtest: ") {
             self.suites.truncate(depth);
             self.suites.push(name.into());
         } else if content.starts_with('#') {

@@ -219,3 +219,39 @@ async fn a_new_file_does_not_inherit_the_type_errors_of_what_it_imports() {
     found.has("black", Failed, "new.py: is not formatted");
     assert_eq!(found.verification.tests(), Unvalidated);
 }
+
+#[tokio::test]
+async fn a_test_that_fails_by_chance_is_not_blamed_on_the_change() {
+    // The cache folder is all that one job leaves for the next.
+    let first_time = "import os\nimport calc\n\n\ndef test_it():\n    \
+        seen = os.environ['GOTMPDIR'] + '/seen'\n    was_seen = os.path.exists(seen)\n    \
+        open(seen, 'w')\n    assert was_seen and calc.add(1, 2) == 3\n";
+    let rig = Rig::new(&[
+        ("pyproject.toml", MANIFEST),
+        ("calc.py", CALC),
+        ("test_calc.py", first_time),
+    ])
+    .await;
+    let found = rig.verify(&[("calc.py", GROWN)]).await;
+    found.has("pytest", Unvalidated, "1 failed and then passed");
+    let found = rig.verify(&[("calc.py", WRONG)]).await;
+    found.has("pytest", Failed, "test_it");
+    assert_eq!(found.jobs, 3);
+}
+
+#[tokio::test]
+async fn a_skipped_test_neither_fails_nor_proves() {
+    let rig = project().await;
+    let fixture = "import pytest\n\n\n@pytest.fixture\ndef gpu():\n    pytest.skip()\n";
+    let tests = "from calc import add, double\n\n\ndef test_add():\n    assert add(1, 2) == 3\n\n\n\
+        def test_double(gpu):\n    assert double(2) == 5\n";
+    let found = rig
+        .verify(&[
+            ("calc.py", GROWN),
+            ("tests/conftest.py", fixture),
+            ("tests/test_calc.py", tests),
+        ])
+        .await;
+    found.has("pytest", Passed, "1 skipped");
+    found.has_no_proof("skipped");
+}

@@ -184,6 +184,15 @@ impl Found {
     }
 
     #[track_caller]
+    pub fn has_no_proof(&self, words: &str) {
+        let proof = &self.verification.proof;
+        assert!(
+            matches!(proof, Proof::NotTried { reason } if reason.contains(words)),
+            "{self:#?}"
+        );
+    }
+
+    #[track_caller]
     pub fn proves_nothing(&self) {
         let proof = &self.verification.proof;
         assert!(

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use outrider_checks::Outcome::{Failed, Passed};
 
 use crate::rig::Rig;
@@ -89,4 +91,39 @@ async fn a_workspace() {
         ("b/src/lib.rs", "fn f( ) {}"),
     ]);
     assert_eq!(fixed, Some(expected));
+}
+
+#[tokio::test]
+async fn the_shared_build_folder_decides_nothing() {
+    let manifest = "[package]\nname = 'a'\nversion = '0.1.0'\nedition = '2021'\n";
+    // Stands for dependencies that take too long to compile, the first time only.
+    let slow_once = "fn main() { if std::fs::create_dir(concat!(env!(\"CARGO_TARGET_DIR\"), \"/warm\")).is_ok() {\n\
+        std::thread::sleep(std::time::Duration::from_secs(99)) } }\n";
+    let mut rig = Rig::new(&[
+        ("Cargo.toml", manifest),
+        (".gitignore", "Cargo.lock\n"),
+        ("build.rs", slow_once),
+        ("src/lib.rs", LIB),
+    ])
+    .await;
+    rig.time = Duration::from_secs(20);
+    let finds_it = "#[test]\nfn built() {\n\
+        assert!(std::fs::exists(concat!(env!(\"CARGO_TARGET_DIR\"), \"/debug/tool\")).unwrap()) }\n";
+    let program = [
+        ("src/bin/tool.rs", "fn main() {}"),
+        ("tests/t.rs", finds_it),
+    ];
+    rig.verify(&program).await.is_proven_by("built");
+
+    // Without the change, the manifest names a dependency that it lacks.
+    let optional = format!(
+        "{manifest}[features]\nb = ['dep:b']\n[dependencies]\nb = {{ path = 'tests/b', optional = true }}\n"
+    );
+    let idle = [
+        ("Cargo.toml", &*optional),
+        ("tests/b/Cargo.toml", &manifest.replace("'a'", "'b'")),
+        ("tests/b/src/lib.rs", ""),
+        ("tests/t.rs", "#[test]\nfn idle() {}\n"),
+    ];
+    rig.verify(&idle).await.has_no_proof("did not run");
 }

@@ -207,10 +207,7 @@ impl<'a> Project<'a> {
     }
 
     fn is_configured(&self, tool: &str, key: &str) -> bool {
-        let mut own = self
-            .tree
-            .setting_files()
-            .filter(|file| path::parent(file) == self.dir);
+        let mut own = self.tree.settings_in(self.dir);
         let names = [format!(".{tool}rc"), format!("{tool}.config.")];
         self.depends_on(tool)
             && (self.manifest.get(key).is_some()

@@ -144,11 +144,8 @@ impl Project<'_> {
     }
 
     fn names_pytest(&self) -> bool {
-        let applies = |file: &&str| {
-            path::below(self.dir, file).is_some()
-                || path::below(path::parent(file), self.dir).is_some()
-        };
-        let mut files = self.tree.setting_files().filter(applies);
+        let above = path::upwards(self.dir).flat_map(|dir| self.tree.settings_in(dir));
+        let mut files = above.chain(self.tree.under(self.dir));
         self.automation.iter().any(|line| line.contains("pytest"))
             || files.any(|file| {
                 matches!(path::name(file), "conftest.py" | "pytest.ini")

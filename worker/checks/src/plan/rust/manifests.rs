@@ -80,8 +80,9 @@ impl<'a> Manifests<'a> {
         let is_listed = |dir: &&str| path::below(root, dir).is_some_and(|it| globs.is_match(it));
         let mut queue: Vec<_> = self
             .by_dir
-            .keys()
-            .copied()
+            .range(root..)
+            .map(|(dir, _)| *dir)
+            .take_while(|dir| dir.starts_with(root))
             .filter(is_listed)
             .chain([root])
             .collect();

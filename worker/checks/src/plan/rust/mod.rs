@@ -126,6 +126,9 @@ fn file_steps(diff: &Diff) -> Vec<Step> {
 }
 
 fn wider_steps(diff: &Diff) -> Result<Vec<Step>, GitError> {
+    if !diff.changed().any(|file| matters(file, &["rs"])) {
+        return Ok(Vec::new());
+    }
     let all = Manifests::read(&[&diff.head, &diff.base]);
     let (mut changed, mut with_new_tests, mut shared) =
         (BTreeSet::new(), HashSet::new(), HashSet::new());
