@@ -148,6 +148,7 @@ async fn a_repair_is_gated_for_secrets_and_paths_and_gets_no_repair_for_them() {
 #[tokio::test]
 async fn a_repair_that_fails_or_makes_things_worse_is_set_aside_and_kept() {
     let unwire = ["git show HEAD:greeter/core.py > greeter/core.py; echo x > new.txt"];
+    let drop_the_test = ["git show HEAD:tests/test_core.py > tests/test_core.py; echo x > new.txt"];
     let refused =
         misspelt()
             .repaired_by(&unwire)
@@ -158,6 +159,7 @@ async fn a_repair_that_fails_or_makes_things_worse_is_set_aside_and_kept() {
     for (script, why) in [
         (misspelt().repaired_by(&unwire), "made the change worse"),
         (refused, "no credit left"),
+        (misspelt().repaired_by(&drop_the_test), "tests removed"),
     ] {
         let rig = Rig::with_repo(script, plain_python).await;
         let ran = rig.run(&["--max-repairs", "1"]).await;

@@ -24,6 +24,7 @@ use crate::Worker;
 use crate::access::Keys;
 use crate::event_log::EventLog;
 use crate::halt::Halt;
+use crate::text::withheld;
 
 const MAX_TEXT_CHARS: usize = 4000;
 /// Keeps a record with every stage of every repair within one NATS message.
@@ -228,7 +229,7 @@ impl Claim {
             record.stages.push(stage.clone());
         };
         self.write(|record| put(record, &stage)).await?;
-        self.say(EventKind::Stage, name);
+        self.say(EventKind::Stage, &self.stages_under_way());
         let result = work.instrument(tracing::info_span!("stage", name)).await?;
         stage.finished_at = Some(Timestamp::now());
         stage.result = json!(result);
@@ -239,6 +240,15 @@ impl Claim {
         }
         self.write_result(|record| put(record, &stage)).await?;
         Ok(result)
+    }
+
+    fn stages_under_way(&self) -> String {
+        let record = self.record.borrow();
+        let stages = record.stages.iter();
+        let open =
+            stages.filter(|stage| stage.attempt == self.attempt && stage.finished_at.is_none());
+        let names: Vec<_> = open.map(|stage| stage.name.as_str()).collect();
+        names.join(" and ")
     }
 
     /// Uploads what has passed the secret scan. Each upload is a new object, so that no stored
@@ -295,20 +305,8 @@ impl Claim {
         }
     }
 
-    /// For a long text that is still of use with a line missing.
     pub fn without_secret_lines(&self, text: &str) -> String {
-        let hits = self.scanner.scan(text.as_bytes());
-        let lines = (1..).zip(text.lines()).map(|(number, line)| {
-            match hits.iter().any(|hit| hit.line == number) {
-                true => "[withheld: a line with what looks like a credential]",
-                false => line,
-            }
-        });
-        let kept = printable(&lines.collect::<Vec<_>>().join("\n"));
-        match hits.is_empty() || self.scanner.scan(kept.as_bytes()).is_empty() {
-            true => kept,
-            false => self.showable(text),
-        }
+        withheld::without_secret_lines(&self.scanner, text)
     }
 
     /// Hands the run back to the queue.

@@ -145,9 +145,11 @@ async fn converse(
     for refusal in &closed.refusals {
         claim.note(&format!("The gateway refused a request: {refusal}"));
     }
-    match interruption {
-        Some(halt) => Err(halt),
-        None => Ok(conclude(run, &exit?, answer, &closed)),
+    match (interruption, answer) {
+        // It is paid for, and the next attempt may be on another machine.
+        (Some(Halt::ShuttingDown), Some(answer)) if !answer.is_error => Ok(answer.into()),
+        (Some(halt), _) => Err(halt),
+        (None, answer) => Ok(conclude(run, &exit?, answer, &closed)),
     }
 }
 

@@ -13,7 +13,7 @@ use super::install::Installed;
 use super::prepare::Base;
 use super::rounds::Round;
 use super::rows::Row;
-use super::{Run, briefing, install};
+use super::{Run, briefing, install, salvage};
 use crate::agent::{self, Role, SessionEnd, Task};
 use crate::bundle::Replies;
 use crate::claim::Claim;
@@ -89,19 +89,21 @@ pub async fn repair(
         let name = format!("{}.patch", before.round.session());
         run.claim.list_as(&name, patch).await;
     }
-    let end = match agent::run(run, &round.session(), Box::pin(task)).await {
-        Ok(end) => end,
-        // The change so far still stands.
-        Err(halt) => {
-            let reason = run.claim.showable(&halt.into_failure()?);
-            let next_step = String::new();
-            return Ok(Draft {
-                ending: Ending::Failed { reason, next_step },
-                ..before.draft.clone()
-            });
-        }
+    let repaired = async {
+        let end = agent::run(run, &round.session(), Box::pin(task)).await?;
+        take_stock(run, base, end, round, Some(&before.draft)).await
     };
-    take_stock(run, base, end, round, Some(&before.draft)).await
+    let reason = match repaired.await {
+        Ok(repaired) => return Ok(repaired),
+        Err(halt) => run.claim.showable(&halt.into_failure()?),
+    };
+    // The change so far still stands.
+    salvage::keep_unstored_work(run.worker, run.claim, run.workspace, "").await?;
+    let next_step = String::new();
+    Ok(Draft {
+        ending: Ending::Failed { reason, next_step },
+        ..before.draft.clone()
+    })
 }
 
 async fn implementer<'r>(
@@ -210,7 +212,12 @@ pub async fn capture(
     base: &Base,
     artifact: &str,
 ) -> Result<Captured, Halt> {
-    let snapshot = workspace.checkout().snapshot().await?;
+    let mut snapshot = workspace.checkout().snapshot().await?;
+    // A snapshot deletes what it leaves out, so a second one would find the change whole.
+    let memo = workspace.scratch(&format!("{artifact}.left-out"))?;
+    let earlier = fs::read_to_string(&memo).unwrap_or_default();
+    snapshot.left_out.extend(earlier.lines().map(String::from));
+    fs::write(memo, snapshot.left_out.join("\n"))?;
     let change = change::store(claim, workspace, base, snapshot.tree).await?;
     if let Some(patch) = change.iter().find_map(|change| change.patch.as_ref()) {
         claim.list_as(artifact, patch).await;

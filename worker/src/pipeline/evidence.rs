@@ -1,6 +1,6 @@
 //! What the stages found about one version of the change, and the verdicts that follow from it.
 
-use outrider_checks::Outcome;
+use outrider_checks::{Outcome, Proof};
 use outrider_gates::{Band, Verdict};
 
 use super::Run;
@@ -69,18 +69,41 @@ impl<'a> Evidence<'a> {
         rows
     }
 
-    /// Orders the rounds. The review is left out, since not every round has one.
-    pub fn badness(&self) -> (bool, bool, usize) {
-        let verdicts = self.verdicts();
-        let faults = self.faults();
-        let others = faults.iter().filter(|row| row.gate != "self_review");
-        (
-            verdicts.is_unwired || verdicts.is_mostly_stubs,
-            others
-                .clone()
-                .any(|row| matches!(row.gate, "build" | "tests")),
-            others.count(),
-        )
+    /// Why this version should not replace `earlier`, if there is a reason.
+    pub fn why_worse_than(&self, earlier: &Self) -> Option<&'static str> {
+        let ((is_stopped, faults), (was_stopped, earlier_faults)) =
+            (self.badness(), earlier.badness());
+        let has = |evidence: &Self, gate, verdict| {
+            let rows = evidence.rows();
+            rows.iter()
+                .any(|row| row.gate == gate && row.verdict == verdict)
+        };
+        let is_new = |gate, verdict| has(self, gate, verdict) && !has(earlier, gate, verdict);
+        let hides_evidence = is_new("existing_tests", Verdict::Trip)
+            || (is_new("tests", Verdict::Unknown) && has(earlier, "tests", Verdict::Trip))
+            || (self.adds_no_tests() && !earlier.adds_no_tests());
+        if was_stopped && !is_stopped {
+            None
+        } else if hides_evidence {
+            Some("It left tests removed, weakened or not run.")
+        } else {
+            ((is_stopped, faults) > (was_stopped, earlier_faults))
+                .then_some("It made the change worse.")
+        }
+    }
+
+    /// Whether a gate stops it; whether it is broken, and how many faults it has.
+    fn badness(&self) -> (bool, (bool, usize)) {
+        let (verdicts, faults) = (self.verdicts(), self.faults());
+        let is_broken = faults
+            .iter()
+            .any(|row| matches!(row.gate, "build" | "tests"));
+        let is_stopped = verdicts.is_unwired || verdicts.is_mostly_stubs || verdicts.is_orphan;
+        (is_stopped, (is_broken, faults.len()))
+    }
+
+    fn adds_no_tests(&self) -> bool {
+        matches!(&self.verified, Some(Verified::Done(done)) if done.proof == Proof::NoNewTests)
     }
 
     pub fn route(&self, run: &Run<'_>) -> Route {

@@ -63,9 +63,12 @@ pub async fn environment<'r>(
             run.claim.note(step)
         });
         let ensured = run.worker.environments.ensure(engine, request, &progress);
-        Ok(Box::pin(ensured)
-            .await
-            .map_err(|error| format!("{error:#}")))
+        let ensured = Box::pin(ensured).await;
+        let is_whole = |made: &Environment| made.installs().iter().all(|one| one.failure.is_none());
+        if run.claim.has_finished(STAGE) && !ensured.as_ref().is_ok_and(is_whole) {
+            progress("This attempt's own install failed, so checks may not be able to run.");
+        }
+        Ok(ensured.map_err(|error| format!("{error:#}")))
     };
     run.environment
         .get_or_try_init(|| run.claim.unless_interrupted(ensure))

@@ -14,6 +14,7 @@ use super::{Run, install};
 use crate::agent::Transcript;
 use crate::halt::Halt;
 use crate::repo::Checkout;
+use crate::text::withheld::{KeyBody, WITHHELD};
 use crate::workspace::{self, mounts_of};
 
 /// The script comes on stdin, which the checks themselves must not read.
@@ -108,7 +109,13 @@ impl Runner for Jobs<'_> {
         if let Ok(environment) = install::environment(run, self.base).await? {
             environment.attach(&mut spec, checkout.work_tree(), &self.dir.join("build"))?;
         }
+        let mut key = KeyBody::default();
         let on_line = |line: &[u8]| {
+            let line = if key.holds(line) {
+                WITHHELD.as_bytes()
+            } else {
+                line
+            };
             self.log(line);
             on_line(line);
         };

@@ -23,6 +23,9 @@ impl Evidence<'_> {
         if route.cause != Cause::CanaryMissing && route.publishes() && self.draft.canary.is_none() {
             reason += " The agent did not return the canary either.";
         }
+        if self.round.0 > 0 && self.draft.change.is_none() {
+            reason += "\nIt came with a repair. The diff that is kept is the version before.";
+        }
         match self.repairs.len() {
             0 => {}
             1 => reason += "\nIt went back to the agent once.",

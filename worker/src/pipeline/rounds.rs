@@ -68,24 +68,26 @@ pub async fn best_change<'a>(
         let faults = latest.faults();
         let repair = draft::repair(run, &latest, &faults, round);
         let repaired = claim.stage(&round.session(), repair).await?;
-        let set_aside = why_useless(&repaired, &latest);
-        let is_useless = set_aside.is_some();
-        repairs.push(Repair {
-            faults: faults.iter().map(|fault| fault.title).collect(),
-            set_aside,
-        });
-        if is_useless {
+        let mut record = |set_aside| {
+            let faults = faults.iter().map(|fault| fault.title).collect();
+            repairs.push(Repair { faults, set_aside });
+        };
+        if let Some(mut reason) = why_useless(&repaired, &latest) {
+            if !repaired.secrets.is_empty() {
+                reason += " What it left held what looks like a credential, and was dropped. If that is real, rotate it.";
+                claim.note(&reason);
+            }
+            record(Some(reason));
             break;
         }
         latest = judge(run, Evidence::new(base, installed, round, repaired)).await?;
         // A secret or a blocked path decides the run, whichever session brought it.
-        if !latest.verdicts().is_usable() || latest.badness() <= best.badness() {
+        let is_usable = latest.verdicts().is_usable();
+        let why_worse = latest.why_worse_than(&best).filter(|_| is_usable);
+        record(why_worse.map(String::from));
+        if why_worse.is_none() {
             best = latest.clone();
         }
-    }
-    for worse in &mut repairs[best.round.0 as usize..] {
-        let reason = || "It made the change worse.".into();
-        worse.set_aside.get_or_insert_with(reason);
     }
     best.repairs = repairs;
 

@@ -189,7 +189,7 @@ fn check(check: &Check) -> Row {
 fn proof(proof: &Proof) -> Row {
     let row = |verdict, words: &str| Row::new("proof", "New tests", verdict, words);
     match proof {
-        Proof::Proven { count: 1, .. } => row(Verdict::Pass, "One fails without the change."),
+        Proof::Proven { count: 1, .. } => row(Verdict::Pass, "1 fails without the change."),
         Proof::Proven { count, .. } => {
             row(Verdict::Pass, &format!("{count} fail without the change."))
         }

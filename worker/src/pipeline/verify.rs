@@ -1,6 +1,7 @@
 //! The repository's own build, linters and tests, on the gated tree.
 
 use outrider_checks::{Proof, Verification};
+use outrider_proto::text::cut;
 use serde::{Deserialize, Serialize};
 
 use super::Run;
@@ -42,10 +43,9 @@ pub async fn verify(
     };
     withhold_secrets(run.claim, &mut verification);
     for check in &verification.checks {
-        run.claim.note(&format!(
-            "{} {}: {}",
-            check.kind, check.outcome, check.summary
-        ));
+        let (kind, outcome, command) = (check.kind, check.outcome, cut(&check.command, 60));
+        let line = format!("{kind} {outcome}: {} {command}", check.summary);
+        run.claim.note(line.trim_end());
     }
     Ok(Verified::Done(verification))
 }

@@ -2,6 +2,7 @@
 
 mod markdown;
 pub mod naming;
+pub mod withheld;
 
 use std::sync::LazyLock;
 

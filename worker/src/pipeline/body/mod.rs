@@ -1,7 +1,7 @@
 //! The text of a PR or an Issue, fitted to GitHub's limit.
 
 use outrider_gates::{SecretScanner, Verdict};
-use outrider_proto::text::printable;
+use outrider_proto::text::{cut, printable};
 use serde::Serialize;
 use serde_json::json;
 
@@ -14,6 +14,7 @@ use crate::text::render;
 /// GitHub takes 65,536 characters. Bytes are counted, as there are never fewer.
 const MAX_BODY_BYTES: usize = 60_000;
 pub const MAX_DIFF_CHARS: usize = 50_000;
+const MAX_COMMAND_CHARS: usize = 120;
 const MAX_OUTPUT_CHARS: usize = 1000;
 
 #[derive(Clone, Serialize)]
@@ -55,6 +56,7 @@ pub fn embeddable<'a>(patch: &'a [u8], scanner: &SecretScanner) -> Option<&'a st
 /// Renders `template`, giving up the least useful text first until it fits.
 pub fn fitted(template: &str, mut facts: Facts<'_>) -> String {
     for row in &mut facts.rows {
+        row.command = cut(&row.command, MAX_COMMAND_CHARS).into();
         let mut from_the_end = row.output.char_indices().rev();
         let start = from_the_end.nth(MAX_OUTPUT_CHARS - 1);
         row.output.drain(..start.map_or(0, |(start, _)| start));
