@@ -1,0 +1,1 @@
+//! arXiv's OAI-PMH and query interfaces.

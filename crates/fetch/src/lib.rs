@@ -1,0 +1,1 @@
+//! Fetches an untrusted link, if it is public and small enough.

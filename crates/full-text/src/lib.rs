@@ -1,0 +1,1 @@
+//! A paper's text with its equations, from HTML, LaTeX or PDF.

@@ -1,0 +1,1 @@
+//! Finds a paper's code and models, and their licences.

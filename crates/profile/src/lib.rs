@@ -1,0 +1,1 @@
+//! What a repository works on, read from a commit and its history.

@@ -1,0 +1,1 @@
+//! The search index of papers, and their ranking for a repository.

@@ -1,0 +1,1 @@
+//! A Remyx engine as a source of papers.
