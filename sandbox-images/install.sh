@@ -33,7 +33,7 @@ apt-get update --error-on=any
 # libnss-myhostname resolves `localhost`, since /etc/hosts is empty without a network.
 apt-get install --yes --no-install-recommends \
     bash ca-certificates curl git libnss-myhostname procps python-is-python3 python3 socat \
-    g++ make pkgconf python3-dev
+    g++ make pkgconf poppler-utils python3-dev
 
 echo '==> Downloading Claude Code, uv and ast-grep'
 # pip runs straight from its wheel, so it does not stay in the image.

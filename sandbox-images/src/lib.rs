@@ -22,6 +22,17 @@ pub const GATEWAY_SOCKET: &str = "/run/outrider/gateway.sock";
 /// Where the helper's relay offers the gateway to programs in the container.
 /// The port is one that a target's own servers are unlikely to want.
 pub const GATEWAY_URL: &str = "http://127.0.0.1:27183";
+/// Reads a PDF on stdin, and writes the text of its first 100 pages to stdout.
+pub const PDF_TO_TEXT: [&str; 8] = [
+    "pdftotext",
+    "-enc",
+    "UTF-8",
+    "-nopgbrk",
+    "-l",
+    "100",
+    "-",
+    "-",
+];
 
 /// Receives short lines for a person who is waiting.
 pub type Progress<'a> = &'a (dyn Fn(&str) + Send + Sync);
