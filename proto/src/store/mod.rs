@@ -1,19 +1,34 @@
 //! The queue and the stores, on NATS JetStream.
 
 mod artifacts;
+mod baton;
+mod bucket;
+mod catalog;
 mod events;
+mod harvests;
+mod interests;
 mod login;
+mod papers;
 mod queue;
 mod runs;
+mod tiers;
+mod turns;
 
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 pub use artifacts::{Artifacts, Content};
 use async_nats::{ServerAddr, jetstream};
+pub use baton::Held;
+pub use catalog::{Asked, Catalog, Coverage, Question};
 pub use events::{Event, EventKind, Events};
+pub use harvests::Harvests;
+pub use interests::{Interest, Interests};
+pub use papers::{LogEnd, PaperLog};
 pub use queue::{Job, Queue};
 pub use runs::Runs;
+pub use tiers::tier_floors;
+pub use turns::{ArxivTurns, Paused, Turn};
 
 const OLDEST_SERVER: (i64, i64, i64) = (2, 10, 23);
 
@@ -23,6 +38,12 @@ pub struct Store {
     pub queue: Queue,
     pub events: Events,
     pub artifacts: Artifacts,
+    pub catalog: Catalog,
+    pub interests: Interests,
+    pub arxiv_turns: ArxivTurns,
+    /// For schedulers. Workers ask the `catalog`.
+    pub papers: PaperLog,
+    pub harvests: Harvests,
 }
 
 /// A connection to NATS, before any stream is known to exist.
@@ -72,7 +93,13 @@ impl Connection {
             Events::open(js),
             Artifacts::open(js)
         )?;
+        let bucket = bucket::Bucket::new(js, "outrider_catalog");
         Ok(Store {
+            catalog: Catalog(js.client()),
+            interests: Interests::new(js),
+            arxiv_turns: ArxivTurns::new(js, &bucket, queue.lease()),
+            papers: PaperLog::new(js),
+            harvests: Harvests::new(js, &bucket, queue.lease()),
             runs,
             queue,
             events,

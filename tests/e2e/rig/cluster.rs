@@ -3,18 +3,19 @@
 use std::fs;
 use std::process::Stdio;
 
+use outrider_proto::store::{Connection, Store};
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::process::{Child, Command};
 use tokio_util::sync::CancellationToken;
 
-use super::{BRIEF, REPO, Rig, install, text, until};
+use super::{BRIEF, REPO, Rig, install_nats, text, until};
 
 pub struct Cluster {
     nats_address: String,
     nats: Child,
-    _scheduler: Child,
+    pub scheduler: Child,
 }
 
 /// Where a worker's connection to NATS goes dead: at the write that stores a stage's result.
@@ -39,7 +40,7 @@ async fn json_in(file: std::path::PathBuf) -> Value {
 }
 
 async fn start_nats(rig: &Rig, port: &str) -> (Child, String) {
-    let mut nats = rig.program(install().await.to_str().unwrap());
+    let mut nats = rig.program(install_nats().await.to_str().unwrap());
     let nats = in_background(nats.args([
         "-a",
         "127.0.0.1",
@@ -64,17 +65,8 @@ impl Cluster {
     /// Points the rig's later commands at this cluster.
     pub async fn start(rig: &mut Rig) -> Self {
         let (nats, nats_address) = start_nats(rig, "-1").await;
-        let mut scheduler = rig.command(&[
-            "scheduler",
-            "--listen=127.0.0.1:0",
-            "--lease-seconds=3",
-            "--ready-file=ready",
-        ]);
-        let scheduler = in_background(scheduler.args(["--nats", &nats_address]));
-        rig.set(
-            "OUTRIDER_SERVER",
-            text(&json_in(rig.dir.path().join("ready")).await["address"]),
-        );
+        let (scheduler, address) = scheduler(rig, &nats_address).await;
+        rig.set("OUTRIDER_SERVER", address);
         rig.set(
             "OUTRIDER_TOKEN",
             fs::read_to_string(rig.home().join("api.token")).unwrap(),
@@ -82,8 +74,19 @@ impl Cluster {
         Self {
             nats_address,
             nats,
-            _scheduler: scheduler,
+            scheduler,
         }
+    }
+
+    /// One more scheduler, and the address of its API.
+    pub async fn another_scheduler(&self, rig: &Rig) -> (Child, String) {
+        scheduler(rig, &self.nats_address).await
+    }
+
+    /// The stores, as a worker sees them.
+    pub async fn store(&self) -> Store {
+        let connection = Connection::open(&self.nats_address).await.unwrap();
+        connection.store().await.unwrap()
     }
 
     pub async fn restart_nats(&mut self, rig: &Rig) {
@@ -131,6 +134,19 @@ impl Cluster {
             .await
             .json()
     }
+}
+
+async fn scheduler(rig: &Rig, nats: &str) -> (Child, String) {
+    let ready = rig.dir.path().join("ready");
+    fs::remove_file(&ready).ok();
+    let mut scheduler = rig.command(&[
+        "scheduler",
+        "--listen=127.0.0.1:0",
+        "--lease-seconds=3",
+        "--ready-file=ready",
+    ]);
+    let scheduler = in_background(scheduler.args(["--nats", nats]));
+    (scheduler, text(&json_in(ready).await["address"]).into())
 }
 
 fn worker(rig: &Rig, machine: &str, nats: &str) -> Child {

@@ -13,6 +13,7 @@ use std::time::Duration;
 pub use cluster::{Cluster, Cut};
 use outrider_fake_github::{FakeGitHub, Pull};
 use outrider_sandbox_images::Base;
+use outrider_scripted_arxiv::ScriptedArxiv;
 use outrider_scripted_model::{Request, ScriptedModel};
 pub use repo::{GitRepo, git};
 pub use script::{ACK, EDIT, Script, repair_prompts, review};
@@ -32,6 +33,7 @@ pub struct Rig {
     pub source: GitRepo,
     pub github: FakeGitHub,
     pub model: ScriptedModel,
+    pub arxiv: ScriptedArxiv,
     env: Vec<(String, String)>,
 }
 
@@ -43,20 +45,27 @@ pub struct Ran {
     pub stderr: String,
 }
 
-/// Installs NATS and builds the sandbox image, once for all tests. Returns the NATS program.
-pub async fn install() -> PathBuf {
+fn show_step(step: &str) {
+    // Unlike `eprintln`, this is not held back by the test harness.
+    std::io::Write::write_all(&mut std::io::stderr(), format!("{step}\n").as_bytes()).ok();
+}
+
+/// Installs NATS, once for all tests, and returns its program.
+async fn install_nats() -> PathBuf {
     let cache = Path::new(env!("CARGO_TARGET_TMPDIR"));
-    let progress = |step: &str| {
-        // Unlike `eprintln`, this is not held back by the test harness.
-        std::io::Write::write_all(&mut std::io::stderr(), format!("{step}\n").as_bytes()).ok();
-    };
-    let engine = outrider_sandbox::Engine::connect().await.unwrap();
-    outrider_sandbox_images::ensure(engine.docker(), &Base::Bootstrap, cache, &progress)
-        .await
-        .unwrap();
-    outrider_nats_install::ensure(cache, &progress)
+    outrider_nats_install::ensure(cache, &show_step)
         .await
         .unwrap()
+}
+
+/// Builds the sandbox image too.
+pub async fn install() -> PathBuf {
+    let cache = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let engine = outrider_sandbox::Engine::connect().await.unwrap();
+    outrider_sandbox_images::ensure(engine.docker(), &Base::Bootstrap, cache, &show_step)
+        .await
+        .unwrap();
+    install_nats().await
 }
 
 impl Rig {
@@ -66,7 +75,13 @@ impl Rig {
 
     /// `shape` changes the repository before GitHub gets its copy.
     pub async fn with_repo(script: Script, shape: impl FnOnce(&GitRepo)) -> Self {
-        let nats = install().await;
+        install().await;
+        Self::without_sandbox(script, shape).await
+    }
+
+    /// For commands that need no Docker.
+    pub async fn without_sandbox(script: Script, shape: impl FnOnce(&GitRepo)) -> Self {
+        let nats = install_nats().await;
         let dir = tempfile::tempdir().unwrap();
         let source = GitRepo::greeter(dir.path().join("widgets"));
         shape(&source);
@@ -86,6 +101,7 @@ impl Rig {
             source,
             github,
             model,
+            arxiv: ScriptedArxiv::start().await.unwrap(),
         };
         rig.env
             .extend(std::env::vars().filter(|(name, _)| name.starts_with("DOCKER_")));
@@ -97,6 +113,17 @@ impl Rig {
         rig.set("ANTHROPIC_API_KEY", MODEL_KEY);
         rig.set("GITHUB_API_URL", rig.github.api_url());
         rig.set("GITHUB_TOKEN", rig.github.token());
+        rig.set("OUTRIDER_ARXIV_OAI_URL", rig.arxiv.oai_url());
+        rig.set("OUTRIDER_ARXIV_INTERVAL_MS", 5);
+        // It answers 404 for the other services, so that no test can reach outside.
+        for name in [
+            "OUTRIDER_ARXIV_URL",
+            "OUTRIDER_HUGGING_FACE_URL",
+            "OUTRIDER_GITHUB_COM_API_URL",
+            "REMYX_API_BASE",
+        ] {
+            rig.set(name, rig.arxiv.url());
+        }
         rig
     }
 
