@@ -1,0 +1,133 @@
+//! How a paper is laid out in the index.
+
+use jiff::civil::Date;
+use outrider_paper::{ArxivId, Paper};
+use tantivy::TantivyDocument;
+use tantivy::schema::{
+    FAST, Field, INDEXED, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions,
+};
+
+use crate::Result;
+use crate::text::{self, Analyzer, Term, Word};
+
+/// Raise it when a paper would be indexed differently, and every index is rebuilt.
+const VERSION: u32 = 1;
+
+pub(crate) const DAY: &str = "day";
+pub(crate) const ORDER: &str = "order";
+pub(crate) const TERMS: &str = "terms";
+pub(crate) const CATEGORY: &str = "category";
+
+pub(crate) struct Fields {
+    pub(crate) id: Field,
+    /// The whole paper, as JSON.
+    pub(crate) record: Field,
+    /// The title, and the method's name before its colon, each as one token.
+    pub(crate) name: Field,
+    pub(crate) title: Field,
+    pub(crate) text: Field,
+    pub(crate) category: Field,
+    pub(crate) withdrawn: Field,
+    pub(crate) day: Field,
+    /// By day, then by id.
+    order: Field,
+    /// Every term of the paper, so that a window is ranked without a look at other papers.
+    terms: Field,
+}
+
+impl Fields {
+    pub(crate) fn with_schema() -> (Self, Schema) {
+        let words = TextFieldIndexing::default()
+            .set_tokenizer("whitespace")
+            .set_index_option(IndexRecordOption::WithFreqs);
+        let words = TextOptions::default().set_indexing_options(words);
+        // The index holds hashes, so it is of no use once they change.
+        let hashes = text::hash("hashes");
+        let mut schema = Schema::builder();
+        let fields = Self {
+            id: schema.add_text_field("id", STRING),
+            record: schema.add_bytes_field(&format!("record_{VERSION}_{hashes}"), STORED),
+            name: schema.add_text_field("name", STRING),
+            title: schema.add_text_field("title", words.clone()),
+            text: schema.add_text_field("text", words),
+            category: schema.add_text_field(CATEGORY, STRING),
+            withdrawn: schema.add_bool_field("withdrawn", INDEXED),
+            day: schema.add_u64_field(DAY, FAST),
+            order: schema.add_u64_field(ORDER, FAST),
+            terms: schema.add_u64_field(TERMS, FAST),
+        };
+        (fields, schema.build())
+    }
+
+    pub(crate) fn document(
+        &self,
+        paper: &Paper,
+        analyzer: &mut Analyzer,
+    ) -> Result<TantivyDocument> {
+        let mut document = TantivyDocument::new();
+        document.add_text(self.id, paper.id.as_str());
+        document.add_bytes(self.record, &serde_json::to_vec(paper)?);
+        document.add_bool(self.withdrawn, paper.withdrawn);
+        for category in &paper.categories {
+            document.add_text(self.category, category);
+        }
+        let day = paper.published.map(day_number);
+        if let Some(day) = day {
+            document.add_u64(self.day, day);
+        }
+        document.add_u64(self.order, day.unwrap_or(0) << 40 | serial(&paper.id));
+        if paper.withdrawn {
+            return Ok(document);
+        }
+        let (title, body) = (
+            analyzer.words(&paper.title),
+            analyzer.words(&paper.r#abstract),
+        );
+        document.add_text(self.name, name(&paper.title));
+        if let Some((method, _)) = paper.title.split_once(':') {
+            document.add_text(self.name, name(method));
+        }
+        let title_tokens = tokens(&title);
+        document.add_text(self.title, &title_tokens);
+        document.add_text(self.text, title_tokens + &tokens(&body));
+        for (term, _) in text::terms(&title).chain(text::terms(&body)) {
+            document.add_u64(self.terms, term.into());
+        }
+        Ok(document)
+    }
+}
+
+/// A title without its case and punctuation.
+pub(crate) fn name(title: &str) -> String {
+    let letters = title.chars().filter(|c| c.is_alphanumeric()).take(200);
+    letters.flat_map(char::to_lowercase).collect()
+}
+
+pub(crate) fn token(term: Term) -> impl Iterator<Item = char> {
+    (0..6).map(move |place| char::from(b'0' + (term >> (place * 6) & 63) as u8))
+}
+
+fn tokens(words: &[Word]) -> String {
+    words
+        .iter()
+        .flat_map(|word| token(word.term).chain([' ']))
+        .collect()
+}
+
+/// Ordered as the days are, above zero and within 24 bits.
+pub(crate) fn day_number(day: Date) -> u64 {
+    ((i64::from(day.year()) + 10_000) << 9 | i64::from(day.month()) << 5 | i64::from(day.day()))
+        as u64
+}
+
+pub(crate) fn day_of(number: u64) -> Option<Date> {
+    let year = (number >> 9) as i16 - 10_000;
+    Date::new(year, (number >> 5 & 15) as i8, (number & 31) as i8).ok()
+}
+
+/// The id's digits, then a few bits that tell the old archives apart. Within 40 bits.
+fn serial(id: &ArxivId) -> u64 {
+    let digits = id.as_str().bytes().filter(u8::is_ascii_digit);
+    let number = digits.fold(0, |number, digit| number * 10 + u64::from(digit - b'0'));
+    number << 10 | u64::from(text::hash(id.as_str()) & 1023)
+}
