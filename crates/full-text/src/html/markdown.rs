@@ -73,7 +73,7 @@ impl Writer {
             Role::Wrapped(before, after) => self.wrapped(before, &one_line(children), after),
             Role::Link(href) => match one_line(children) {
                 label if label.is_empty() || label == *href => self.words(&format!("<{href}>")),
-                label => self.words(&format!("[{label}]({href})")),
+                label => self.wrapped("[", &label, &format!("]({href})")),
             },
             Role::Heading(level) if is_prose => {
                 self.block(&format!("{} {}", "#".repeat(*level), one_line(children)));
@@ -103,7 +103,8 @@ impl Writer {
 
     fn wrapped(&mut self, before: &str, text: &str, after: &str) {
         if !text.is_empty() {
-            self.words(&[before, text, after].concat());
+            self.words(before);
+            self.text.extend([text, after]);
         }
     }
 
@@ -127,7 +128,7 @@ impl Writer {
 
     /// Collapses the whitespace that HTML ignores.
     fn words(&mut self, text: &str) {
-        for c in text.chars() {
+        for c in text.chars().take(MAX_WRITTEN_BYTES) {
             if !c.is_ascii_whitespace() {
                 self.text.push(c);
             } else if !self.text.is_empty() && !self.text.ends_with([' ', '\n', HARD_SPACE]) {
