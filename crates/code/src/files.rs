@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::paths::{extension, has_folder, listed, name_of};
+use crate::paths::{extension, has_folder, listed, name_of, starts_with_any};
 
 const TEST_FOLDERS: &str = "test tests __tests__ __mocks__ __snapshots__ __fixtures__ testdata e2e \
     runtime-tests integration-tests integration_tests";
@@ -74,6 +74,7 @@ pub fn is_test_file(path: &[u8]) -> bool {
         || stem.starts_with("test_")
         || stem.ends_with("_test")
         || stem.ends_with("_tests")
+        || starts_with_any(name, "setupTests. jest.setup. vitest.setup.")
         || listed(
             "conftest.py tests.py tests.rs test.rs test.js test.ts",
             name,

@@ -1,6 +1,7 @@
 //! One source file, in terms that all the languages share.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 /// A name with its qualifiers, such as `a.b.c` or `a::b::c`.
 pub type Path = Vec<String>;
@@ -17,6 +18,8 @@ pub struct Module {
     pub imports: Vec<Import>,
     pub references: Vec<Reference>,
     pub scopes: Vec<Scope>,
+    /// The name and the bytes of each function inside another, while the file is being read.
+    pub local_functions: Vec<(String, Range<usize>)>,
     /// The scope in which other files look names up.
     pub exports: usize,
     /// The names that the file declares to be its interface, if it does.
@@ -117,6 +120,8 @@ pub struct Definition {
     pub implicit: bool,
     /// Whether a value has a function inside.
     pub holds_code: bool,
+    /// Whether a value is a table or a router.
+    pub is_container: bool,
     /// Whether a function keeps its argument for later, as a registering decorator does.
     pub stores_argument: bool,
 }
@@ -196,6 +201,7 @@ impl Default for Module {
             imports: Vec::new(),
             references: Vec::new(),
             scopes: vec![Scope::default()],
+            local_functions: Vec::new(),
             exports: TOP,
             listed: None,
             tests: vec![Test {

@@ -1,6 +1,8 @@
 //! Tells new code from code that was only moved or renamed.
 
-use crate::model::{Module, last};
+use std::collections::HashSet;
+
+use crate::model::{Kind, Module, last};
 use crate::pairing::Pairing;
 use crate::project::File;
 use crate::revisions::Revision;
@@ -60,10 +62,24 @@ pub fn files(revisions: Vec<Revision>) -> Vec<File> {
         .into_iter()
         .zip(added)
         .zip(from_deleted)
-        .filter_map(|((revision, added), from_deleted)| {
+        .filter_map(|((revision, mut added), from_deleted)| {
+            keep_reassigned(&revision.new, &mut added);
             let is_moved = from_deleted > 0 && from_deleted * 2 >= added.len();
             let is_new = revision.is_added() && !is_moved;
             revision.into_file(is_new, added)
         });
     files.collect()
+}
+
+/// `app = wrap(app)` changes a variable that existed, and makes no new one.
+fn keep_reassigned(module: &Module, added: &mut [bool]) {
+    let mut existing = HashSet::new();
+    for (definition, is_added) in module.definitions.iter().zip(added) {
+        let key = (definition.scope, &definition.name);
+        if !*is_added {
+            existing.insert(key);
+        } else if definition.kind == Kind::Value && definition.name != "_" {
+            *is_added = !existing.contains(&key);
+        }
+    }
 }

@@ -201,10 +201,17 @@ impl<'a> Resolver<'a> {
             .collect();
         let key = || (Rc::as_ptr(file), index, name.to_owned());
         let is_special = matches!(name, "crate" | "super" | "self");
+        // A slice lacks the file's own items, which would hide what a glob brings.
+        let may_be_hidden = || {
+            self.project.is_sliced
+                && self.project.changed(&file.path).is_some()
+                && file.old_text.contains(name)
+        };
         if found.is_empty()
             && latest.is_none()
             && !is_special
             && !scope.globs.is_empty()
+            && !may_be_hidden()
             && self.hops < MAX_HOPS
             && self.searched_globs.insert(key())
         {

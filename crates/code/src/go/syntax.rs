@@ -134,8 +134,7 @@ fn function<'a>(reader: &mut Reader<'a>, node: Node<'a>, at: Context) {
     let name = reader.field_text(node, "name");
     let receiver = field(node, "receiver").and_then(|list| list.named_child(0));
     let owner = receiver.and_then(|receiver| type_path(reader, field(receiver, "type")?));
-    let list = field(node, "body").and_then(|body| child_of_kind(body, "statement_list"));
-    let statements = list.map(children).unwrap_or_default();
+    let statements = statements_of(node);
     // An empty method with no parameters marks its type as a member of a closed set.
     let is_marker = owner.is_some()
         && reader.field_text(node, "body") == "{}"
@@ -188,6 +187,11 @@ fn function<'a>(reader: &mut Reader<'a>, node: Node<'a>, at: Context) {
         reader.mark_early_return(&statements, inside);
     }
     function_body(reader, node, inside);
+}
+
+fn statements_of(function: Node) -> Vec<Node> {
+    let list = field(function, "body").and_then(|body| child_of_kind(body, "statement_list"));
+    list.map(children).unwrap_or_default()
 }
 
 fn function_body<'a>(reader: &mut Reader<'a>, node: Node<'a>, at: Context) {
@@ -245,14 +249,20 @@ fn value<'a>(reader: &mut Reader<'a>, node: Node<'a>, at: Context) {
         );
     } else {
         // `var _ = register(x)` runs, while `var _ I = T{}` only checks a type.
+        let text = reader.field_text(node, "value");
+        let first = field(node, "value").and_then(|values| values.named_child(0));
         let runs = (reader.field_text(node, "name") == "_"
             && field(node, "type").is_none()
-            && reader.field_text(node, "value").ends_with(')'))
-            || reader
-                .is_registration(field(node, "value").and_then(|values| values.named_child(0)));
+            && text.ends_with(')')
+            && !text.trim_end_matches(')').ends_with(")(nil"))
+            || reader.is_registration(first);
+        let function = first.filter(|first| first.kind() == "func_literal");
         for name in names {
             let value = Definition {
                 implicit: runs,
+                body: function.map_or(Body::Absent, |function| {
+                    reader.judge_body(reader.text(name), function, &statements_of(function))
+                }),
                 ..named(reader.text(name), Kind::Value)
             };
             inside = reader.define(value, name, at);

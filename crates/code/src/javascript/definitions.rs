@@ -3,7 +3,7 @@
 use super::syntax::{function_body, is_function, unwrapped};
 use crate::model::*;
 use crate::paths::{listed, words};
-use crate::syntax::{Context, Reader, child_of_kind, children, field, search};
+use crate::syntax::{Context, Reader, child_of_kind, children, field, fields, search};
 use tree_sitter::Node;
 
 /// Methods that the language calls.
@@ -34,12 +34,17 @@ pub fn declare<'a>(reader: &mut Reader<'a>, name: &str, node: Node<'a>, at: Cont
                 .collect(),
             decorators: decorators(reader, &children(node)),
             implicit: reader.is_registration(Some(node)),
+            is_container: reader.is_container(Some(node)),
             ..Definition::default()
         };
         inside = reader.define(definition, node, at);
     } else {
         reader.bind_locals(field(node, "name").as_slice(), Hint::Unknown, 0, at);
+        if kind == Kind::Function {
+            reader.note_local_function(name, node, at);
+        }
     }
+    inside.in_annotation |= kind == Kind::Shape && node.kind() != "enum_declaration";
     let holder = field(node, "body").unwrap_or(node);
     if kind == Kind::Function {
         function_body(reader, node, inside);
@@ -53,6 +58,27 @@ pub fn declare<'a>(reader: &mut Reader<'a>, name: &str, node: Node<'a>, at: Cont
     } else if reader.text(node) != name {
         reader.queue([node], inside);
     }
+}
+
+/// Defines the `class` of an `export` statement, which holds the decorators written before it.
+pub fn declare_exported<'a>(
+    reader: &mut Reader<'a>,
+    export: Node<'a>,
+    class: Node<'a>,
+    at: Context,
+) {
+    let index = reader.module.definitions.len();
+    declare(reader, reader.field_text(class, "name"), class, at);
+    let applied = fields(export, "decorator");
+    let paths = decorators(reader, &applied);
+    reader.module.definitions[index].decorators.extend(paths);
+    reader.queue(
+        applied,
+        Context {
+            owner: Some(index),
+            ..at
+        },
+    );
 }
 
 fn decorators<'a>(reader: &Reader<'a>, nodes: &[Node<'a>]) -> Vec<Path> {

@@ -140,13 +140,15 @@ impl Linker for Packages {
 
 /// `path` is the file's path in its package, with no extension.
 fn is_found_by_convention(path: &str, uses: impl Fn(&str) -> bool) -> bool {
+    // Tools look for their settings beside the manifest.
+    let is_tool_setting = path.ends_with(".config") && !path.contains('/');
     let (name, path) = (name_of(path), path.strip_prefix("src/").unwrap_or(path));
     let is_in = |folders: &str| {
         folders
             .split(' ')
             .any(|folder| path.starts_with(&format!("{folder}/")))
     };
-    name.ends_with(".config")
+    is_tool_setting
         || name.ends_with(".stories")
         || path.starts_with('.')
         || has_folder(path, "migrations")

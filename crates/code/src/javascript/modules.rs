@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::definitions::{declare, method};
+use super::definitions::{declare, declare_exported, method};
 use super::syntax::{function_body, is_function, pattern_parts, unwrapped};
 use crate::model::{Bound, Form, Glob, Path, split_path};
 use crate::paths::listed;
@@ -74,9 +74,17 @@ pub fn export<'a>(reader: &mut Reader<'a>, node: Node<'a>, at: Context) {
                 at,
             );
         }
-        reader.queue([declaration], at);
+        match declaration.kind().ends_with("class_declaration") {
+            true => declare_exported(reader, node, declaration, at),
+            false => reader.queue([declaration], at),
+        }
     } else if let Some(clause) = child_of_kind(node, "export_clause") {
+        let only_types = child_of_kind(node, "type").is_some();
         for item in children(clause) {
+            let at = Context {
+                in_annotation: only_types || child_of_kind(item, "type").is_some(),
+                ..at
+            };
             let name = reader.field_text(item, "name");
             let alias = field(item, "alias").map_or(name, |alias| reader.text(alias));
             export_as(reader, alias, source, one(name), at);

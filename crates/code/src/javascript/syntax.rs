@@ -86,6 +86,19 @@ fn visit<'a>(reader: &mut Reader<'a>, node: Node<'a>, at: Context) {
         "import_statement" => modules::import(reader, node, at),
         "export_statement" => modules::export(reader, node, at),
         "assignment_expression" => modules::assignment(reader, node, at),
+        "expression_statement" => reader.queue_statement(node, at),
+        // `void name` only silences a warning.
+        "unary_expression"
+            if reader.field_text(node, "operator") == "void"
+                && field(node, "argument").is_some_and(|name| reader.path_of(name).is_some()) => {}
+        "as_expression" | "satisfies_expression" => {
+            let annotation = Context {
+                in_annotation: true,
+                ..at
+            };
+            reader.queue(node.named_child(0), at);
+            reader.queue(children(node).into_iter().skip(1), annotation);
+        }
         "variable_declarator" => variable(reader, node, at),
         "function_declaration"
         | "generator_function_declaration"
@@ -156,6 +169,9 @@ fn variable<'a>(reader: &mut Reader<'a>, node: Node<'a>, at: Context) {
             value.map_or(pattern, unwrapped),
             at,
         );
+    }
+    if let Some(function) = value.filter(|value| is_function(*value)) {
+        reader.note_local_function(reader.text(pattern), function, at);
     }
     bind_pattern(
         reader,

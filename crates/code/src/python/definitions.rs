@@ -23,6 +23,9 @@ pub fn definition<'a>(reader: &mut Reader<'a>, outer: Node<'a>, at: Context) {
     let mut inside = at;
     if at.in_function {
         reader.bind_locals(field(node, "name").as_slice(), Hint::Unknown, 0, at);
+        if !is_class && decorators.is_empty() && !at.in_class {
+            reader.note_local_function(name, node, at);
+        }
     } else {
         if node.start_position().column == 0 {
             // It replaces an import of the same name.
@@ -58,7 +61,10 @@ pub fn definition<'a>(reader: &mut Reader<'a>, outer: Node<'a>, at: Context) {
     }
     if is_class {
         reader.queue(field(node, "superclasses"), inside);
-        let inside = reader.open_scope(inside);
+        let inside = Context {
+            in_class: true,
+            ..reader.open_scope(inside)
+        };
         reader.queue(field(node, "body"), inside);
     } else {
         // A method does not see the names of its class.

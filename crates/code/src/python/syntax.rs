@@ -6,7 +6,7 @@ use super::calls;
 use super::definitions::{definition, function_body};
 use crate::adapter::Syntax;
 use crate::model::*;
-use crate::paths::{listed, words};
+use crate::paths::{folder_of, listed, name_of, starts_with_any, words};
 use crate::syntax::{Context, Reader, child_of_kind, children, field, fields, line_of, search};
 
 pub static SYNTAX: Syntax = Syntax {
@@ -39,6 +39,7 @@ fn visit<'a>(reader: &mut Reader<'a>, node: Node<'a>, at: Context) {
             definition(reader, node, at)
         }
         "import_statement" | "import_from_statement" => import(reader, node, at),
+        "expression_statement" => reader.queue_statement(node, at),
         "assignment" if reader.only_discards(node, "left", "right") => {}
         "assignment" | "augmented_assignment" => assignment(reader, node, at),
         "for_statement" | "for_in_clause" => {
@@ -175,11 +176,15 @@ fn assignment<'a>(reader: &mut Reader<'a>, node: Node<'a>, at: Context) {
     } else if left.kind() == "identifier" && at.is_top_level() && name != "_" {
         let value = Definition {
             name: name.to_owned(),
-            implicit: reader.is_registration(field(node, "right")),
+            implicit: reader.is_registration(field(node, "right")) || is_setting(reader.path, name),
+            is_container: reader.is_container(field(node, "right")),
             public: !name.starts_with('_'),
             ..Definition::default()
         };
         inside = reader.define(value, node, at);
+    } else if left.kind() == "identifier" && at.in_class {
+        // Until a class has set a name, it sees the module's.
+        reader.bind_locals(&[left], Hint::Unknown, node.end_byte(), at);
     } else {
         bind_target(
             reader,
@@ -197,6 +202,13 @@ fn assignment<'a>(reader: &mut Reader<'a>, node: Node<'a>, at: Context) {
         },
     );
     reader.queue(field(node, "right"), inside);
+}
+
+/// Whether a framework reads the variable `name` of the file at `path`.
+fn is_setting(path: &str, name: &str) -> bool {
+    let in_settings = name_of(path) == "settings.py" || name_of(folder_of(path)) == "settings";
+    (in_settings && name.starts_with(char::is_uppercase))
+        || (name_of(path) == "urls.py" && starts_with_any(name, "urlpatterns handler"))
 }
 
 pub fn bind_target<'a>(reader: &mut Reader<'a>, target: Option<Node<'a>>, hint: Hint, at: Context) {

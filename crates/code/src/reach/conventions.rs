@@ -23,6 +23,9 @@ const PASSIVE_BASES: &str = "object ABC Generic Protocol Exception Error Enum Na
 /// Parts of the names of decorators that hand their function to a framework.
 const REGISTERING: &str = "regist route receiver task hook listen subscri validator serializer handler \
     callback computed_field customelement";
+/// Parts of the names of decorators that only wrap their function, whichever object offers them.
+const WRAPPING: &str =
+    "cache memo wrap retry span trace timed timeit limit lock profil instrument required";
 const ROUTING: &str = "Get Post Put Patch Delete All Query Mutation Cron Interval action";
 
 impl Walk<'_> {
@@ -107,14 +110,31 @@ impl Walk<'_> {
         });
         match (object, named_at(self.project, place, decorator)) {
             (Some(object), _) => {
-                (!object.is_added() || self.used.contains(&object.id()))
-                    && !contains_any(name, "cache memo wrap")
+                self.is_live(&object) && (sounds_so || !contains_any(name, WRAPPING))
             }
-            (None, Some(function)) => {
-                !function.is_added() && (function.stores_argument || sounds_so)
+            (None, Some(function)) if function.is_added() => {
+                function.stores_argument && self.uses_live_table(&function)
             }
+            (None, Some(function)) => function.stores_argument || sounds_so,
             (None, None) => sounds_so,
         }
+    }
+
+    fn is_live(&self, place: &Place) -> bool {
+        !place.is_added() || self.used.contains(&place.id())
+    }
+
+    fn uses_live_table(&self, function: &Place) -> bool {
+        let file = &function.0;
+        let inside = self.dormant.get(&function.id()).into_iter().flatten();
+        inside
+            .map(|index| &file.module.references[*index])
+            .flat_map(|reference| Resolver::new(self.project).steps(file, reference).concat())
+            .any(|target| {
+                target
+                    .place()
+                    .is_some_and(|table| table.is_container && self.is_live(table))
+            })
     }
 
     fn has_registering_base(&self, place: &Place) -> bool {

@@ -2,7 +2,9 @@
 
 use super::{Step, Walk};
 use crate::adapter::Entry;
-use crate::model::{Bound, MAIN_GUARD};
+use crate::files::Language;
+use crate::model::{Bound, Kind, MAIN_GUARD, TOP};
+use crate::project::Place;
 use crate::resolve::{Resolver, Target};
 use std::rc::Rc;
 
@@ -13,11 +15,12 @@ impl Walk<'_> {
             Target::Module { path, scope } => (path, scope),
             Target::Definition(place) => {
                 self.reach(place);
-                return self
-                    .methods
-                    .public_of(place)
-                    .iter()
-                    .for_each(|method| self.reach(method));
+                let mut methods = self.methods.public_of(place);
+                // A new file that no `mod` declares adds nothing to the type.
+                methods.retain(|Place(file, _)| {
+                    !file.is_new || self.loaded.contains(&Rc::as_ptr(file))
+                });
+                return methods.iter().for_each(|method| self.reach(method));
             }
             _ => return,
         };
@@ -31,8 +34,8 @@ impl Walk<'_> {
         self.load(&file);
         if matches!(entry, Some(Entry::Run | Entry::Convention)) {
             file.added_definitions()
-                .filter(|place| place.name == MAIN_GUARD)
-                .for_each(|guard| self.reach(&guard));
+                .filter(starts_program)
+                .for_each(|start| self.reach(&start));
         }
         let listed = file.module.listed.as_ref();
         let shows_unlisted = match entry {
@@ -48,15 +51,18 @@ impl Walk<'_> {
                 .iter()
                 .filter(|binding| is_listed || (shows_unlisted && binding.public))
             {
-                let is_near = match binding.to {
-                    Bound::Import(import) => {
-                        !file.module.imports[import].in_test && self.names.may_lead_on(name)
-                    }
-                    _ => true,
+                let import = match binding.to {
+                    Bound::Import(import) => Some(&file.module.imports[import]),
+                    _ => None,
                 };
+                let is_near =
+                    import.is_none_or(|import| !import.in_test && self.names.may_lead_on(name));
+                let as_type = import.is_some_and(|import| !import.loads);
                 if is_near && !self.is_wired {
                     for target in Resolver::new(self.project).bound(&file, index, &binding.to) {
                         match target {
+                            Target::Definition(place)
+                                if as_type && place.is_added() && place.kind != Kind::Shape => {}
                             Target::Definition(_) => self.expose(&target, None),
                             module => self.steps.push_back(Step::Expose(module, None)),
                         }
@@ -73,5 +79,12 @@ impl Walk<'_> {
             self.steps
                 .extend(modules.into_iter().map(|module| Step::Expose(module, None)));
         }
+    }
+}
+
+fn starts_program(place: &Place) -> bool {
+    match place.0.language {
+        Language::Rust => place.name == "main" && place.scope == TOP,
+        _ => place.name == MAIN_GUARD,
     }
 }

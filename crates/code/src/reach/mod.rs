@@ -40,6 +40,7 @@ struct Walk<'a> {
     methods: methods::Methods,
     steps: VecDeque<Step>,
     loaded: HashSet<*const File>,
+    go_imports: HashSet<Option<String>>,
     used: HashSet<Id>,
     exposed: HashSet<(Id, Option<Entry>)>,
     /// The references inside new definitions, which count once those are used.
@@ -80,6 +81,7 @@ pub fn is_wired(project: &Project, subjects: &[Place], tests_count: bool) -> boo
         methods: methods::Methods::default(),
         steps: VecDeque::new(),
         loaded: HashSet::new(),
+        go_imports: HashSet::new(),
         used: HashSet::new(),
         exposed: HashSet::new(),
         dormant: HashMap::new(),
@@ -89,6 +91,10 @@ pub fn is_wired(project: &Project, subjects: &[Place], tests_count: bool) -> boo
     let is_thorough = !project.is_sliced;
     if is_thorough {
         walk.methods = methods::Methods::of(project, subjects);
+        // A type may get its new method in another file than its own.
+        for owner in walk.methods.all().flat_map(|method| &method.owner) {
+            walk.names.learn_way_to(&owner.0.path);
+        }
     }
     walk.start();
     if walk.finish() || walk.settings_name_new_code() {
@@ -182,13 +188,16 @@ impl Walk<'_> {
             .iter()
             .filter(|import| import.loads && (tests_count || !import.in_test))
         {
+            // Each import of a Go package would list all its files again.
+            if file.language == Language::Go && !self.go_imports.insert(import.source.clone()) {
+                continue;
+            }
             let loaded = names::files_loaded_by(self.project, file, import);
             let new = loaded.iter().filter_map(|path| self.project.changed(path));
-            self.steps.extend(
-                new.filter(|new| new.is_new && new.role != Role::Test)
-                    .cloned()
-                    .map(Step::Load),
-            );
+            // First, so that all that is loaded is known before anything is exposed.
+            for new in new.filter(|new| new.is_new && new.role != Role::Test) {
+                self.steps.push_front(Step::Load(Rc::clone(new)));
+            }
         }
         for place in file
             .added_definitions()

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::model::{Bound, Import, Kind, last};
-use crate::paths::{module_name, words};
+use crate::paths::{module_name, without_extension, words};
 use crate::project::{File, Place, Project};
 use crate::resolve::Target;
 
@@ -29,9 +29,7 @@ impl Names {
                 .peekable();
             if file.is_new || added.peek().is_some() {
                 names.near.insert(module_name(&file.path).to_owned());
-                names
-                    .folders
-                    .extend(file.path.split('/').map(|name| name.replace('-', "_")));
+                names.learn_way_to(&file.path);
             }
             for place in added {
                 match place.kind {
@@ -55,6 +53,12 @@ impl Names {
             }
         }
         names
+    }
+
+    pub fn learn_way_to(&mut self, path: &str) {
+        let names = without_extension(path).split('/');
+        self.folders
+            .extend(names.map(|name| name.replace('-', "_")));
     }
 
     pub fn learn_aliases(&mut self, file: &File) {

@@ -166,6 +166,9 @@ fn function<'a>(
     let node = item.node;
     if at.in_function {
         reader.bind_locals(field(node, "name").as_slice(), Hint::Unknown, 0, at);
+        if holder.is_none() && item.attributes.is_empty() {
+            reader.note_local_function(item.name, node, at);
+        }
         function_body(reader, node, at);
         return at;
     }
@@ -187,15 +190,12 @@ fn function<'a>(
         Some(statements) => reader.judge_body(item.name, node, statements),
         None => Body::Absent,
     };
-    match holder {
-        Some(holder) => {
-            definition.kind = Kind::Method;
-            definition.owner = holder.owner.clone();
-            definition.bases = holder.bases.clone();
-            definition.public |= holder.is_trait;
-            definition.implicit |= holder.is_exported;
-        }
-        None => definition.implicit |= item.name == "main" && at.scope == TOP,
+    if let Some(holder) = holder {
+        definition.kind = Kind::Method;
+        definition.owner = holder.owner.clone();
+        definition.bases = holder.bases.clone();
+        definition.public |= holder.is_trait;
+        definition.implicit |= holder.is_exported;
     }
     let mut inside = reader.define(
         definition,

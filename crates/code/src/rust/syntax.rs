@@ -22,7 +22,9 @@ pub static SYNTAX: Syntax = Syntax {
     respell: |_| None,
     outruns_grammar: |line| {
         // The grammar takes attributes in fewer places than the language does.
-        line.starts_with("#[")
+        let is_unbalanced =
+            line.ends_with(']') && line.matches('(').count() != line.matches(')').count();
+        (line.starts_with("#[") && !is_unbalanced)
             || ["unsafe extern ", "safe fn ", "safe static ", "try!("]
                 .iter()
                 .any(|syntax| line.contains(syntax))

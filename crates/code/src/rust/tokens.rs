@@ -138,6 +138,15 @@ pub fn scan<'a>(reader: &mut Reader<'a>, tree: Node<'a>, in_attribute: bool, at:
                 }
                 reader.refer(path, Form::Qualified, token, at);
             }
+        } else if token.kind() == "string_literal" {
+            // A format string may show a constant, as in "{LIMIT}".
+            let holes = text(first).split('{').skip(1);
+            let names = holes.filter_map(|hole| Some(hole.split_once(['}', ':'])?.0));
+            for name in
+                names.filter(|name| is_identifier(name) && !name.contains(char::is_lowercase))
+            {
+                reader.refer(vec![name.to_owned()], Form::Scoped, token, at);
+            }
         } else if is_name(first) {
             let mut path = vec![text(first).to_owned()];
             while text(index) == "::" && is_name(index + 1) {

@@ -17,7 +17,8 @@ const MARKS: &str = "todo fixme stub placeholder tbd wip";
 /// Phrases, without their spaces.
 const UNIMPLEMENTED: &str = "notimplemented notyetimplemented unimplemented implementme \
     tobeimplemented comingsoon implementlater implementthis";
-const EMPTY_VALUES: &str = "none null undefined nil ok true false 0 default new vec string some";
+const EMPTY_VALUES: &str = "none null undefined nil ok true false 0 default new vec string some \
+    self promise resolve";
 
 #[derive(PartialEq)]
 enum Statement {
@@ -27,6 +28,8 @@ enum Statement {
     Print,
     /// Says that the function is not written.
     Placeholder,
+    /// Logs that something is not written, which working code may do too.
+    Excuse,
     /// Returns a value such as `nil`, `[]` or `Ok(())`.
     EmptyValue,
     Work,
@@ -45,7 +48,9 @@ impl Reader<'_> {
             }
         }
         let name = name.to_ascii_lowercase().replace('_', "");
-        let is_meant = if seen.contains(&Statement::EmptyValue) {
+        let is_meant = if seen.contains(&Statement::Excuse) {
+            false
+        } else if seen.contains(&Statement::EmptyValue) {
             true
         } else if seen.contains(&Statement::Print) {
             seen.last() != Some(&Statement::Nothing)
@@ -55,10 +60,23 @@ impl Reader<'_> {
         } else {
             name.contains("noop")
         };
-        match is_meant && !admits_it(self.text(function)) {
+        match is_meant
+            && !admits_it(self.text(function))
+            && !self.lines_above(function).any(admits_it)
+        {
             true => Body::Real,
             false => Body::Stub,
         }
+    }
+
+    /// The comments and attributes that stand directly before `function`.
+    fn lines_above(&self, function: Node) -> impl Iterator<Item = &str> {
+        let end = function.start_byte();
+        let start = self
+            .source
+            .floor_char_boundary(end.saturating_sub(MAX_STATEMENT_BYTES));
+        let lines = self.source[start..end].rsplit('\n').skip(1);
+        lines.take_while(|line| line.trim_start().starts_with(['/', '*', '#', '@']))
     }
 }
 
@@ -98,31 +116,48 @@ fn message_says_unfinished(lowercase: &str) -> bool {
 
 fn classify(statement: &str) -> Statement {
     let text = statement.trim().trim_end_matches(';').to_ascii_lowercase();
-    let value = text.strip_prefix("return ").unwrap_or(&text);
+    let mut value = text.strip_prefix("return ").unwrap_or(&text);
+    // Go returns zero values before its error.
+    while let Some((_, rest)) = value
+        .split_once(',')
+        .filter(|(first, _)| is_empty_value(first))
+    {
+        value = rest.trim_start();
+    }
     let callee = value
         .split(['(', '{', '[', '"', '\'', '`'])
         .next()
         .unwrap_or_default()
         .trim();
     let is_print = listed(PRINTS, callee);
-    let is_log = is_logger(callee);
+    let is_log = is_logger(callee, value);
     if does_nothing(&text) {
         Statement::Nothing
     } else if listed("todo! unimplemented!", callee.trim_start_matches("std::"))
         || value.starts_with("ok(todo!(")
-        || ((is_print || is_log || fails(callee)) && message_says_unfinished(value))
+        || (fails(callee) && !is_log && message_says_unfinished(value))
         || (value.starts_with(['"', '\'']) && says_unimplemented(value))
     {
         Statement::Placeholder
+    } else if (is_print || is_log) && message_says_unfinished(value) {
+        Statement::Excuse
     } else if is_print {
         Statement::Print
     } else if is_log {
         Statement::Log
-    } else if words(value).all(|word| listed(EMPTY_VALUES, word)) {
+    } else if is_empty_value(value) {
         Statement::EmptyValue
     } else {
         Statement::Work
     }
+}
+
+fn is_empty_value(value: &str) -> bool {
+    let value = value.split(" as ").next().unwrap_or(value);
+    let is_bare_struct = value
+        .strip_suffix("{}")
+        .is_some_and(|name| !name.contains(['(', '=', ',']));
+    is_bare_struct || words(value).all(|word| listed(EMPTY_VALUES, word))
 }
 
 fn does_nothing(text: &str) -> bool {
@@ -130,17 +165,30 @@ fn does_nothing(text: &str) -> bool {
         .iter()
         .find_map(|start| text.strip_prefix(start));
     let is_name = |name: &str| is_identifier(name.trim_matches([' ', '(', ')', '&']));
-    matches!(text, "" | "pass" | "..." | "()" | "return" | "return none")
+    let nothing = text.strip_prefix("return").unwrap_or(text).trim_start();
+    matches!(nothing, "" | "pass" | "..." | "()" | "undefined")
+        || text == "return none"
         || discarded.is_some_and(|names| names.split(',').all(is_name))
         // The message of the exception that follows.
-        || ["msg = \"", "msg = f\"", "msg = '"].iter().any(|start| text.starts_with(start))
+        || text.split_once(" = ").is_some_and(|(name, value)| listed("msg message error_msg", name) && is_text(value))
 }
 
-fn is_logger(callee: &str) -> bool {
+fn is_text(value: &str) -> bool {
+    value
+        .trim_start_matches(['(', 'f', ' ', '\r', '\n'])
+        .starts_with(['"', '\'', '`'])
+}
+
+fn is_logger(callee: &str, call: &str) -> bool {
     let level = words(callee).last().unwrap_or_default();
+    // `log(x)` and `math.log(x)` are logarithms, and `log("x")` is not.
+    let logger = match level == "log" && !is_text(call.trim_start().trim_start_matches(callee)) {
+        true => callee.trim_end_matches(level),
+        false => callee,
+    };
     listed(LOG_MACROS, callee)
         || (!callee.contains([' ', '='])
-            && words(callee).any(|word| listed(LOGGERS, word.trim_start_matches('_')))
+            && words(logger).any(|word| listed(LOGGERS, word.trim_start_matches('_')))
             && starts_with_any(
                 level,
                 "log trace debug info warn error exception critical print",

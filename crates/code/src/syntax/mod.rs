@@ -2,6 +2,7 @@
 
 mod assertions;
 mod body;
+mod idle;
 mod outline;
 mod reader;
 pub mod slice;
@@ -40,6 +41,7 @@ pub fn parse(language: Language, path: &str, text: &str, is_test: bool) -> Optio
         ..Context::default()
     };
     Reader::new(syntax, path, text, &mut module).read(tree.root_node(), at);
+    idle::forget_uncalled(&mut module);
     module.errors.extend(error_lines(&tree));
     if !module.errors.is_empty() {
         let lines: Vec<_> = text.lines().collect();

@@ -20,6 +20,8 @@ pub struct Context {
     /// The innermost test or suite.
     pub test: usize,
     pub in_function: bool,
+    /// Whether a function here is a method.
+    pub in_class: bool,
     pub in_test: bool,
     pub in_annotation: bool,
     pub in_macro: bool,
@@ -128,6 +130,7 @@ impl<'a> Reader<'a> {
         }
         Context {
             in_function: true,
+            in_class: false,
             ..self.open_scope(at)
         }
     }

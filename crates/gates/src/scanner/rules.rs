@@ -75,6 +75,14 @@ pub const RULES: &[Rule] = &[
             r"(?<body>[[:alnum:]]{34,40})\b",
         )
     },
+    word("model_api_key", &["gsk_", "xai-", "r8_", "pplx-"], ALNUM_32),
+    token("docker_token", &["dckr_pat_", "dckr_oat_"], BASE64URL_20),
+    token("shopify_token", &["shpat_", "shpss_", "shpca_"], ALNUM_32),
+    token(
+        "discord_webhook",
+        &["discord.com/api/webhooks/", "discordapp.com/api/webhooks/"],
+        r"[0-9]+/(?<body>[\w-]{60,})",
+    ),
     token("wandb_api_key", &["wandb_v1_"], r"(?<body>\w{32,})"),
     Rule {
         // An id is all capitals and digits, so it may well read as one word.
@@ -160,6 +168,29 @@ pub const RULES: &[Rule] = &[
             "ZAI_API_KEY",
         ],
     ),
+    Rule {
+        is_real: is_generated_credential,
+        ..named(
+            "assigned_credential",
+            &[
+                "api_key",
+                "apikey",
+                "api-key",
+                "api_token",
+                "apitoken",
+                "auth_token",
+                "authtoken",
+                "access_token",
+                "accesstoken",
+                "secret_key",
+                "secretkey",
+                "_secret",
+                "clientsecret",
+                "password",
+            ],
+            r#"(?:\\*["']?[ \t]*(?::=|[:=])[ \t]*\\*["'`]|=)(?<body>[[:alnum:]]{20,})(?:[\\"'`\s]|$)"#,
+        )
+    },
     named(
         "authorization_header",
         &["Authorization"],
@@ -217,6 +248,12 @@ const fn assignment(kind: &'static str, names: &'static [&'static str]) -> Rule 
 
 fn has_random_body(found: &Captures) -> bool {
     is_random(&found["body"])
+}
+
+/// The name alone is weak evidence, so the value must be unlike both a word and a checksum.
+fn is_generated_credential(found: &Captures) -> bool {
+    let value = &found["body"];
+    has_both_cases(value) && value.iter().any(u8::is_ascii_digit) && is_random(value)
 }
 
 fn has_both_cases(text: &[u8]) -> bool {

@@ -35,6 +35,15 @@ fn credentials(seed: u64) -> Vec<(&'static str, String)> {
             "github_pat",
             format!("github_pat_{}_{}", alnum(22), random(ALNUM, 59, !seed)),
         ),
+        ("model_api_key", format!("gsk_{}", alnum(52))),
+        ("docker_token", format!("dckr_pat_{}", url(27))),
+        ("shopify_token", format!("shpat_{}", hex(32))),
+        (
+            "discord_webhook",
+            format!("https://discord.com/api/webhooks/1093/{}", url(68)),
+        ),
+        ("assigned_credential", format!("apiKey: \"7{}\"", alnum(31))),
+        ("assigned_credential", format!("DB_PASSWORD=7{}", alnum(23))),
         ("gitlab_token", format!("glpat-{}", alnum(20))),
         ("remyx_api_key", format!("rmxu_{}", alnum(32))),
         ("openai_api_key", format!("sk-proj-{}", url(156))),
@@ -169,6 +178,8 @@ fn placeholders_and_look_alikes_pass() {
         ANTHROPIC_API_KEY = settings.providers.anthropicValue
         const OPENAI_API_KEY = process.env.OPENAI_API_KEY;
         ANTHROPIC_API_KEY=/run/credentials/anthropic
+        apiKey = settingsForOAuth2Provider
+        password = sha256HexDigestOfInput(text)
         Authorization: Bearer YOUR_ACCESS_VALUE_GOES_IN
         Authorization: Bearer <installation-credential>
         postgres:|//user:password@localhost
