@@ -81,7 +81,7 @@ pub async fn warm_environment(rig: &Rig, table: &mut Table) {
         ("acme/plain", plain_python),
     ]
     .map(|(name, shape)| {
-        let source = GitRepo::greeter(rig.dir.path().join(name));
+        let source = GitRepo::greeter(rig.dir.path().join(name.replace('/', "-")));
         shape(&source);
         rig.github.add_repo(name, &source.path);
         (name, Samples::default())

@@ -8,6 +8,7 @@ mod floor;
 mod gate;
 mod gateway;
 mod memory;
+mod papers;
 mod repos;
 #[expect(
     dead_code,
@@ -52,9 +53,12 @@ async fn main() {
         gateway::measure(&rig, &mut table).await;
         memory.note("the gateway calls");
     }
-    memory.report(&mut table);
+    memory.report(&mut table, 50.0);
     if is_wanted("commands") {
         commands::measure(&rig, &mut table).await;
+    }
+    if is_wanted("papers") {
+        papers::measure(&rig, &repos, &mut table).await;
     }
     print!("\n{table}");
 }

@@ -30,11 +30,11 @@ impl<'a> Peaks<'a> {
         self.later.push((after, peaks(self.rig)));
     }
 
-    pub fn report(self, table: &mut Table) {
+    pub fn report(self, table: &mut Table, most: f64) {
         for (index, role) in ROLES.iter().enumerate() {
             for (after, peaks) in &self.later {
                 let label = format!("Peak memory: {role}, after {after}");
-                let target = Target::Under(50.0);
+                let target = Target::Under(most);
                 table.row(&label, peaks[index], self.at_start[index], MB, target);
             }
         }

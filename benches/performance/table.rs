@@ -63,6 +63,7 @@ impl Table {
             Target::Under(limit) => format!("under {limit} {name}: {}", verdict(figure < limit)),
             Target::None => String::new(),
         };
+        eprintln!("{label}: {}, beside {}", amount(figure), amount(floor));
         self.0.push([
             label.into(),
             amount(figure),

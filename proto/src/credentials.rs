@@ -22,6 +22,8 @@ pub const SECRET_VARIABLES: &[&str] = &[
     "GITHUB_APP_PRIVATE_KEY",
     "GITHUB_TOKEN",
     "GH_TOKEN",
+    "REMYX_API_KEY",
+    "REMYXAI_API_KEY",
 ];
 
 /// These travel with the keys, because they say where a key may be sent.
@@ -30,6 +32,7 @@ const SETTING_VARIABLES: &[&str] = &[
     "ANTHROPIC_MODEL",
     "GITHUB_API_URL",
     "GITHUB_APP_ID",
+    "REMYX_API_BASE",
 ];
 
 const MAX_KEY_FILE_BYTES: u64 = 16_384;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use outrider_gates::SecretScanner;
+use outrider_paper::{ArxivId, Tier};
 use serde::{Deserialize, Serialize};
 
 use crate::inputs::{BRIEF, GivenInputs};
@@ -32,6 +33,8 @@ pub struct RunRecord {
     /// Writes to the target that have been, or are about to be, made.
     pub intents: BTreeMap<String, serde_json::Value>,
     pub spend: Spend,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub discovery: Option<Discovery>,
     pub artifacts: BTreeMap<String, StoredArtifact>,
 }
 
@@ -59,6 +62,21 @@ pub struct StageRecord {
     pub finished_at: Option<Timestamp>,
     /// Its shape is the worker's business.
     pub result: serde_json::Value,
+}
+
+/// How far the search for a paper has come.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Discovery {
+    pub considered: u32,
+    pub rejected: u32,
+    pub picked: Option<Picked>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Picked {
+    pub id: ArxivId,
+    pub title: String,
+    pub tier: Tier,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -164,6 +182,7 @@ impl RunRecord {
             stages: Vec::new(),
             intents: BTreeMap::new(),
             spend: Spend::default(),
+            discovery: None,
             artifacts: BTreeMap::new(),
         }
     }

@@ -30,6 +30,32 @@ pub enum Status {
     IssueOpenedNoTestIntegration,
     /// The self-review found that nothing reaches the new code. An Issue holds the diff.
     IssueOpenedSelfReview,
+    /// The agent wrote an Issue about the paper in place of code.
+    IssueOpened,
+    /// No part of the paper can be a PR here. An Issue says why, and no code was written.
+    IssueOpenedPreflight,
+    /// The best paper has no call site, needs blocked files, or lies outside the pool. An Issue proposes it.
+    IssueOpenedSubstitution,
+    /// A paper called for an Issue, and the run may only push a branch. The text is kept as `issue.md`.
+    LeadCapturedNoIssue,
+    /// An open Outrider PR or Issue is younger than `rate-limit-days`.
+    SkippedOpenArtifact,
+    /// No paper reaches `min-confidence`.
+    SkippedLowConfidence,
+    /// Every candidate has had a PR or an Issue, and at least one a PR.
+    SkippedPrExists,
+    /// Every candidate has an Issue, open or closed.
+    SkippedIssueExists,
+    /// The selection found no paper that fits the code.
+    SkippedBySelectionVerification,
+    /// The selection chose a paper outside the pool, and it has an Issue.
+    SkippedExternalIssueExists,
+    /// The paper that was asked for has been merged already.
+    SkippedArxivAlreadyLanded,
+    /// arXiv does not know the pinned paper, or it was withdrawn.
+    SkippedPinArxivUnresolvable,
+    /// The search found no paper.
+    SkippedNoMethodMatch,
     /// The agent found the brief too broad. Nothing was pushed or opened.
     BriefDeclinedOpenAsIssue,
     /// The brief is empty.
@@ -48,9 +74,9 @@ pub enum Status {
     AbortedBudgetExceeded,
     /// The coding agent failed, timed out or changed nothing.
     ClaudeFailed,
-    /// The run failed for another reason, such as bad input or a rejected push.
+    /// A brief's run failed for another reason, such as bad input or a rejected push.
     BriefFailed,
-    /// Workers kept dying on this run, so it was given up.
+    /// A paper's run failed for another reason, or workers kept dying on a run.
     Error,
 }
 

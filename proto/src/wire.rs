@@ -10,6 +10,9 @@ impl From<RunRecord> for v1::Run {
     fn from(record: RunRecord) -> Self {
         let spend = record.spend;
         let brief = record.inputs.get(BRIEF).map_or("", String::as_str);
+        let discovery = record.discovery.as_ref();
+        let picked = discovery.and_then(|discovery| discovery.picked.as_ref());
+        let subject = picked.map_or(first_line(brief), |picked| &picked.title);
         let stages = record.stages.into_iter().map(|stage| v1::Stage {
             name: stage.name,
             attempt: stage.attempt,
@@ -21,7 +24,11 @@ impl From<RunRecord> for v1::Run {
         let mut run = Self {
             run_id: record.id.to_string(),
             repo: record.target.to_string(),
-            subject: one_line(first_line(brief), 100),
+            subject: one_line(subject, 100),
+            arxiv: picked.map(|picked| picked.id.to_string()),
+            tier: picked.map(|picked| picked.tier.to_string()),
+            candidates_considered: discovery.map(|discovery| discovery.considered),
+            selection_rejected: discovery.map(|discovery| discovery.rejected),
             state: <&str>::from(&record.state).into(),
             attempt: record.attempt,
             cancel_requested: record.cancel_requested,

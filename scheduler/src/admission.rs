@@ -27,7 +27,7 @@ pub fn admit(request: SubmitRequest, now: Timestamp) -> Result<RunRecord, BadInp
     }
     if let Some(outcome) = record.drop_input_with_secret(&SecretScanner::new([])) {
         record.finish(outcome, now);
-    } else if inputs.lead_content.is_empty() {
+    } else if inputs.lacks_brief() {
         let next_step = "Describe the change with --brief TEXT or --brief @FILE.";
         record.finish(
             Outcome::new(

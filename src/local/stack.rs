@@ -13,6 +13,7 @@ use crate::show;
 
 /// The file that keeps the address given to `up --listen`.
 const LISTEN: &str = "listen";
+const ASIDE: &str = "results/demo-stack";
 
 /// How much of the stack a command needs.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,6 +33,10 @@ pub struct Stack {
     nats: Process,
     scheduler: Process,
     worker: Process,
+    /// Where NATS is installed.
+    tools: PathBuf,
+    /// Variables that its roles get in place of this process's.
+    settings: Vec<(&'static str, String)>,
 }
 
 impl Stack {
@@ -39,11 +44,32 @@ impl Stack {
         let [nats, scheduler, worker] =
             ["nats", "scheduler", "worker"].map(|name| Process::new(&home, name));
         Self {
+            tools: home.path().into(),
+            settings: Vec::new(),
             home,
             nats,
             scheduler,
             worker,
         }
+    }
+
+    /// The demo's own stack, inside `home`.
+    pub fn aside(home: &Home, settings: Vec<(&'static str, String)>) -> Result<Self> {
+        Ok(Self {
+            tools: home.path().into(),
+            settings,
+            ..Self::new(Home::at(&home.path().join(ASIDE))?)
+        })
+    }
+
+    /// Stops it and forgets its runs and papers. Nobody else can do so while the lock is held.
+    pub async fn clear(&self) -> Result<File> {
+        let lock = self.lock("clear.lock").await?;
+        self.stop().await?;
+        for name in ["nats", "cache"] {
+            outrider_sandbox::tree::remove(&self.home.path().join(name))?;
+        }
+        Ok(lock)
     }
 
     /// The API's address, if the scheduler is running.
@@ -78,7 +104,7 @@ impl Stack {
             self.worker.stop().await?;
             self.scheduler.stop().await?;
             self.start_nats().await?;
-            if needs != Needs::Revival {
+            if needs != Needs::Revival && self.settings.is_empty() {
                 show::note("Started the local stack. `outrider down` stops it.");
             }
         }
@@ -119,6 +145,10 @@ impl Stack {
         let _turn = self.take_turn().await?;
         fs::write(self.run_file("stopped"), "")?;
         fs::remove_file(self.run_file(LISTEN)).ok();
+        // A demo that was killed leaves its stack running.
+        if self.home.path().join(ASIDE).exists() {
+            Box::pin(Self::aside(&self.home, Vec::new())?.stop()).await?;
+        }
         Ok(self.worker.stop().await? | self.scheduler.stop().await? | self.nats.stop().await?)
     }
 
@@ -136,12 +166,16 @@ impl Stack {
 
     /// Commands start and stop the stack one at a time.
     async fn take_turn(&self) -> Result<File> {
-        let lock = File::create(self.run_file("start.lock"))?;
+        self.lock("start.lock").await
+    }
+
+    async fn lock(&self, name: &str) -> Result<File> {
+        let lock = File::create(self.run_file(name))?;
         Ok(tokio::task::spawn_blocking(move || lock.lock().map(|()| lock)).await??)
     }
 
     async fn start_nats(&self) -> Result<()> {
-        let program = outrider_nats_install::ensure(self.home.path(), &show::note).await?;
+        let program = outrider_nats_install::ensure(&self.tools, &show::note).await?;
         let token = self.home.token("run/nats.token")?;
         let config = self.run_file("nats.conf");
         // Without `always`, a write is acknowledged minutes before it is on disk.
@@ -184,6 +218,7 @@ impl Stack {
         command
             .env("OUTRIDER_HOME", self.home.path())
             .env("OUTRIDER_NATS_URL", nats_url)
+            .envs(self.settings.clone())
             .env_remove("OUTRIDER_TOKEN");
         // The role outlives this folder, and git cannot start in one that has been deleted.
         command

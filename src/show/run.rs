@@ -80,7 +80,12 @@ pub fn outcome(run: &Run) -> String {
         )
     });
     let time = duration(seconds_between(&run.created_at, run.finished_at.as_deref()));
+    let paper = run
+        .arxiv
+        .as_ref()
+        .map(|id| format!("{} (arXiv:{id})", run.subject));
     let rows = [
+        ("Paper", &paper),
         ("Reason", &run.reason),
         ("PR", &run.pr_url),
         ("Issue", &run.issue_url),
@@ -124,9 +129,10 @@ pub fn details(run: &Run) -> String {
             indicatif::HumanBytes(artifact.bytes)
         )
     });
+    let brief = Some(run.subject.clone()).filter(|text| run.arxiv.is_none() && !text.is_empty());
     let rows: [(_, Vec<_>); 6] = [
         ("Repo", vec![run.repo.clone()]),
-        ("Brief", vec![run.subject.clone()]),
+        ("Brief", Vec::from_iter(brief)),
         ("Started", vec![local_time(&run.created_at, "%F %T %Z")]),
         ("Stages", stages.collect()),
         ("Checks", checks.collect()),
@@ -160,7 +166,7 @@ pub fn table(runs: &[Run]) -> String {
             cut(&run.subject, 50).into(),
         ]
     });
-    let heading = ["RUN", "STARTED", "STATUS", "SPEND", "REPO", "BRIEF"].map(String::from);
+    let heading = ["RUN", "STARTED", "STATUS", "SPEND", "REPO", "SUBJECT"].map(String::from);
     let rows: Vec<_> = std::iter::once(heading).chain(cells).collect();
     let widths: [usize; 6] = std::array::from_fn(|column| {
         rows.iter()

@@ -3,16 +3,21 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use outrider_environment::Install;
+use outrider_orientation::untrusted;
 use outrider_proto::inputs::Inputs;
 use outrider_proto::{RunId, Target};
 use outrider_sandbox::{User, tree};
+use regex::bytes::Regex;
 use ring::hmac;
 use rustix::fs::{Mode, OFlags};
 use serde::Serialize;
 use serde_json::json;
 
+use crate::discovery::Assignment;
+use crate::pipeline::Subject;
 use crate::text::render;
 use crate::workspace::BUNDLE;
 
@@ -24,17 +29,41 @@ pub fn canary(secret: &[u8], run: &RunId, target: &Target) -> String {
     hex::encode(&hmac::sign(&key, format!("canary\n{run}\n{target}").as_bytes()).as_ref()[..8])
 }
 
-pub fn spec(inputs: &Inputs) -> String {
-    let start = inputs.start_from_ref.as_ref().map(|name| &name.0);
-    render(
-        "spec.md",
-        &json!({"brief": inputs.lead_content, "start_from_ref": start}),
-    )
+pub fn spec(inputs: &Inputs, subject: &Subject) -> String {
+    let facts = json!({
+        "brief": inputs.lead_content,
+        "paper": subject.assignment(),
+        "experiment": subject.assignment().map(Assignment::experiment),
+        "interest": subject.interest(),
+        "start_from_ref": inputs.start_from_ref.as_ref().map(|name| &name.0),
+    });
+    render("spec.md", &facts)
+}
+
+fn paper_text(assignment: &Assignment) -> String {
+    static LONG_LINE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)([^\n]{1000}[^ \n]*) ").expect("a valid constant"));
+    let (paper, full) = (
+        &assignment.candidate.paper,
+        assignment.reading.text.as_ref().ok(),
+    );
+    let text = full.map_or(&paper.r#abstract, |full| &full.text);
+    // An agent's file reader cuts long lines short.
+    let text = LONG_LINE.replace_all(text.as_bytes(), b"$1\n");
+    let facts = json!({
+        "title": paper.title,
+        "url": paper.id.url(),
+        "source": full.map(|full| full.source.to_string()),
+        "text": String::from_utf8_lossy(&text),
+    });
+    render("paper.md", &facts)
 }
 
 /// The texts that the bundle and the implementer's prompt are made of.
 pub struct Bundle {
     spec: String,
+    paper: String,
+    history: String,
     guardrails: String,
     surroundings: Surroundings,
     pub prompt: String,
@@ -49,8 +78,18 @@ pub struct Surroundings {
 }
 
 impl Bundle {
-    pub fn new(inputs: &Inputs, canary: &str, surroundings: Surroundings) -> Self {
-        let spec = spec(inputs);
+    pub fn new(
+        inputs: &Inputs,
+        subject: &Subject,
+        canary: &str,
+        surroundings: Surroundings,
+    ) -> Self {
+        let spec = spec(inputs, subject);
+        let shipped = subject
+            .interest()
+            .map(|interest| interest.history.join("\n"));
+        let shipped = shipped.filter(|lines| !lines.is_empty());
+        let history = shipped.map_or(String::new(), |lines| untrusted::wrap(&lines, "history"));
         let guardrails = render(
             "guardrails.md",
             &json!({"blocklist": inputs.guardrails_blocklist.patterns()}),
@@ -58,12 +97,16 @@ impl Bundle {
         let prompt = json!({
             "bundle": BUNDLE,
             "spec": spec,
+            "is_paper": subject.paper().is_some(),
+            "history": history,
             "guardrails": guardrails,
             "surroundings": surroundings,
             "canary": canary,
         });
         Self {
             spec,
+            paper: subject.assignment().map(paper_text).unwrap_or_default(),
+            history,
             guardrails,
             surroundings,
             prompt: render("implement.md", &prompt),
@@ -76,6 +119,8 @@ impl Bundle {
         fs::create_dir(dir)?;
         for (kind, text) in [
             ("spec", &self.spec),
+            ("paper", &self.paper),
+            ("context", &self.history),
             ("guardrails", &self.guardrails),
             ("orientation", &self.surroundings.orientation),
             ("environment", &self.surroundings.tools),
@@ -155,7 +200,15 @@ mod tests {
             tools: render("code-search.md", &()),
             installs: vec![install("Python", None), install("Node", Some("404"))],
         };
-        insta::assert_snapshot!(Bundle::new(&inputs, "0123456789abcdef", surroundings).prompt);
+        insta::assert_snapshot!(
+            Bundle::new(
+                &inputs,
+                &Subject::Brief(Default::default()),
+                "0123456789abcdef",
+                surroundings
+            )
+            .prompt
+        );
     }
 
     #[test]

@@ -45,6 +45,14 @@ impl Halt {
         }
     }
 
+    pub fn into_reason(self) -> String {
+        match self {
+            Self::Ended(outcome) => outcome.reason,
+            Self::Unavailable { reason, .. } => reason,
+            Self::Superseded | Self::ShuttingDown => "The run was interrupted.".into(),
+        }
+    }
+
     /// Marks a failure as one that the user can put right.
     pub fn into_bad_input(self) -> Self {
         self.into_failure()

@@ -2,7 +2,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
 use crate::api::Call;
-use crate::once::{Once, Thread, require_marker};
+use crate::once::{Once, Posted, require_marker};
 use crate::{Error, Fence, Opened, Repo};
 
 /// `since` comes from our clock and is compared with GitHub's.
@@ -41,7 +41,7 @@ impl Repo {
             .append_pair("state", "all")
             .append_pair("since", &format!("{since:.0}"));
         // Anyone can copy a marker into an Issue, so the author has to match as well.
-        let is_ours = |listed: &Thread| {
+        let is_ours = |listed: &Posted| {
             listed.pull_request.is_none()
                 && listed.has_marker(issue.marker)
                 && listed.is_by(bot_login)

@@ -7,6 +7,7 @@
 //! | Clone or push | [`Repo::info`], [`Repo::git_token`], [`Repo::bot`] |
 //! | Check before spending | [`Repo::require_pull_requests`] |
 //! | Orient the agent | [`Repo::activity`] |
+//! | See what was proposed before | [`Repo::threads`], [`Repo::discussion_of`] |
 //! | Publish | [`Repo::open_pull_once`], [`Repo::open_issue_once`], [`Repo::add_labels`] |
 //! | Scan for leaks | [`Repo::held_secrets`] |
 //!
@@ -28,6 +29,7 @@ mod pulls;
 mod refusal;
 mod repo;
 mod session;
+mod threads;
 
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
@@ -40,6 +42,7 @@ pub use issues::NewIssue;
 pub use once::{Fence, Opened};
 pub use pulls::NewPull;
 pub use repo::{Repo, RepoInfo};
+pub use threads::{PullState, Thread};
 
 /// How to sign in.
 #[derive(Clone, Debug)]

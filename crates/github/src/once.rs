@@ -51,7 +51,7 @@ where
 
 /// A pull request or an Issue, in a list or as the answer to a create.
 #[derive(Deserialize)]
-pub(crate) struct Thread {
+pub(crate) struct Posted {
     number: u64,
     html_url: String,
     body: Option<String>,
@@ -63,7 +63,7 @@ pub(crate) struct Thread {
     pub(crate) pull_request: Option<IgnoredAny>,
 }
 
-impl Thread {
+impl Posted {
     pub(crate) fn has_marker(&self, marker: &str) -> bool {
         self.body.as_ref().is_some_and(|body| body.contains(marker))
     }
@@ -75,8 +75,8 @@ impl Thread {
     }
 }
 
-impl From<Thread> for Opened {
-    fn from(thread: Thread) -> Self {
+impl From<Posted> for Opened {
+    fn from(thread: Posted) -> Self {
         Self {
             number: thread.number,
             url: thread.html_url,
@@ -99,7 +99,7 @@ pub(crate) struct Once<'a> {
     pub(crate) session: &'a Session,
     pub(crate) create: Call,
     pub(crate) list: Url,
-    pub(crate) is_ours: &'a (dyn Fn(&Thread) -> bool + Sync),
+    pub(crate) is_ours: &'a (dyn Fn(&Posted) -> bool + Sync),
 }
 
 impl Once<'_> {
@@ -132,7 +132,7 @@ impl Once<'_> {
     }
 
     async fn send_create(&self) -> Result<Opened, Error> {
-        let created: Thread = self.session.send(&self.create).await?.json()?;
+        let created: Posted = self.session.send(&self.create).await?.json()?;
         Ok(created.into())
     }
 

@@ -2,7 +2,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::api::Call;
-use crate::once::{Once, Thread, require_marker};
+use crate::once::{Once, Posted, require_marker};
 use crate::{Error, Fence, Opened, Repo};
 
 /// A pull request between two branches of one repository.
@@ -37,8 +37,8 @@ struct HeadRepo {
 }
 
 impl Head {
-    fn is(&self, repo_id: u64, branch: &str) -> bool {
-        self.branch == branch && self.repo.as_ref().is_some_and(|repo| repo.id == repo_id)
+    pub(crate) fn branch_in(&self, repo_id: u64) -> Option<&str> {
+        (self.repo.as_ref()?.id == repo_id).then_some(&self.branch)
     }
 }
 
@@ -69,10 +69,10 @@ impl Repo {
             .append_pair("state", "all")
             .append_pair("head", &format!("{}:{}", self.info.owner, pull.head));
         // GitHub ignores a `head` filter that it cannot resolve, so the head is checked here too.
-        let is_ours = |listed: &Thread| {
+        let is_ours = |listed: &Posted| {
             listed.head.as_ref().is_some_and(|head| {
                 let is_our_commit = head.sha == pull.head_commit && listed.is_by(bot_login);
-                head.is(self.info.id, pull.head)
+                head.branch_in(self.info.id) == Some(pull.head)
                     && (listed.has_marker(pull.marker) || is_our_commit)
             })
         };

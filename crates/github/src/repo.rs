@@ -159,6 +159,10 @@ impl Repo {
         }
     }
 
+    pub fn api_url(&self) -> Url {
+        self.session.api.url(&[])
+    }
+
     /// Every token that this handle and its clones have held so far, for the secret scanner.
     pub fn held_secrets(&self) -> Vec<String> {
         match &self.session.credentials {

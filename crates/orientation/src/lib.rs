@@ -6,6 +6,7 @@
 mod discussions;
 mod excerpt;
 mod guides;
+mod layout;
 mod notes;
 mod page;
 mod samples;
@@ -18,6 +19,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+pub use layout::{Overview, overview};
 pub use notes::clean_notes;
 pub use outrider_github::{Discussion, MergedPull};
 pub use page::{Extras, render};

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 /// `YYMM.NNNNN`, or the older `archive.XX/YYMMNNN`, whose subject class is no part of the id.
 const ID: &str = r"(?:(?<new>[0-9]{4}\.[0-9]{4,5})|(?<archive>[a-z]{2,8}(?:-[a-z]{2,4})?)(?:\.[a-z-]{2,8})?/(?<old>[0-9]{7}))(?:v(?<version>[0-9]{1,3}))?";
 /// What marks a number as an arXiv id.
-const MARK: &str = r"(?:arxiv\.org/(?:abs|pdf|html|src|e-print)/|(?:huggingface|hf)\.co/papers/|arxiv(?::\s?|\.))";
+const MARK: &str =
+    r"(?:arxiv\.org/(?:abs|pdf|html|src|e-print)/|(?:huggingface|hf)\.co/papers/|arxiv(?::\s?|\.))";
 
 /// An arXiv id without its version, so that equal papers have equal ids.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -40,8 +41,7 @@ impl ArxivId {
 
     /// Each paper that `text` links or cites, in order. A bare number is no citation.
     pub fn cited_in(text: &str) -> impl Iterator<Item = Self> {
-        static CITED: LazyLock<Regex> =
-            LazyLock::new(|| pattern(&format!(r"{MARK}{ID}(?:\b|_)")));
+        static CITED: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"{MARK}{ID}(?:\b|_)")));
         let found = CITED.captures_iter(text);
         found.filter_map(|found| Some(Self::captured(&found)?.0))
     }
@@ -103,14 +103,30 @@ mod tests {
             (" 2401.12345\n", "2401.12345", None),
             ("arXiv:2401.12345v3", "2401.12345", Some(3)),
             ("ARXIV: 2401.12345 [cs.LG]", "2401.12345", None),
-            ("https://arxiv.org/abs/2401.12345?context=cs", "2401.12345", None),
+            (
+                "https://arxiv.org/abs/2401.12345?context=cs",
+                "2401.12345",
+                None,
+            ),
             ("www.arxiv.org/pdf/2401.12345v2.pdf", "2401.12345", Some(2)),
-            ("<https://arxiv.org/html/2401.12345v1/#S3>", "2401.12345", Some(1)),
-            ("https://doi.org/10.48550/arXiv.2401.12345", "2401.12345", None),
+            (
+                "<https://arxiv.org/html/2401.12345v1/#S3>",
+                "2401.12345",
+                Some(1),
+            ),
+            (
+                "https://doi.org/10.48550/arXiv.2401.12345",
+                "2401.12345",
+                None,
+            ),
             ("https://huggingface.co/papers/1412.6980", "1412.6980", None),
             ("oai:arXiv.org:hep-th/9901001", "hep-th/9901001", None),
             ("math.CA/0611800v2", "math/0611800", Some(2)),
-            ("http://arxiv.org/abs/astro-ph/0601001v1", "astro-ph/0601001", Some(1)),
+            (
+                "http://arxiv.org/abs/astro-ph/0601001v1",
+                "astro-ph/0601001",
+                Some(1),
+            ),
         ] {
             let (read, read_version) = ArxivId::with_version(typed).unwrap();
             assert_eq!((read.as_str(), read_version), (id, version), "{typed}");
@@ -129,7 +145,10 @@ mod tests {
             "../2401.12345",
         ] {
             let message = typed.parse::<ArxivId>().unwrap_err().to_string();
-            assert!(message.starts_with(&format!("`{typed}` is not")), "{message}");
+            assert!(
+                message.starts_with(&format!("`{typed}` is not")),
+                "{message}"
+            );
         }
     }
 

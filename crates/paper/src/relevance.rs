@@ -52,7 +52,9 @@ impl Tier {
     pub const FLOORS: [f32; 3] = [0.8, 0.6, 0.4];
 
     pub fn of(relevance: f32, floors: [f32; 3]) -> Self {
-        let mut tiers = [Self::High, Self::Moderate, Self::Low].into_iter().zip(floors);
+        let mut tiers = [Self::High, Self::Moderate, Self::Low]
+            .into_iter()
+            .zip(floors);
         let reached = tiers.find(|(_, floor)| relevance >= *floor);
         reached.map_or(Self::Noise, |(tier, _)| tier)
     }

@@ -33,7 +33,7 @@ pub struct Candidate {
     pub suggested_experiment: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Default)]
 pub struct Interest {
     pub name: String,
     pub context: String,

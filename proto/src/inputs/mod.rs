@@ -31,7 +31,7 @@ pub struct Input {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Support {
     Used,
-    /// Checked and stored, but a brief run does not depend on it.
+    /// Checked and stored, but no run depends on it.
     Unused,
     /// Only the default is accepted, so that nobody believes another value took effect.
     DefaultOnly,
@@ -60,10 +60,28 @@ macro_rules! inputs {
 
 inputs! {
     Used {
-        /// What the run does. This version has `brief`, which `--brief` selects.
+        /// What the run does. This version has `recommend`, and `brief`, which `--brief` selects.
         "mode" => mode: Mode = "recommend";
-        /// The brief: a bounded change, and where it belongs.
+        /// The brief: a bounded change, and where it belongs. For a paper, the experiment to make.
         BRIEF => lead_content: String = "";
+        /// Implement this paper.
+        "pin-arxiv" => pin_arxiv: Option<Pin> = "";
+        /// Implement the paper that a search for these words finds first.
+        "search-method" => search_method: Option<String> = "";
+        /// The name or id of an interest, ours or a Remyx engine's. Without it, one is derived from the repository.
+        "interest-id" => interest_id: Option<String> = "";
+        /// How far back to look for papers.
+        "lookback" => lookback: Lookback = "week";
+        /// How many papers to consider.
+        "candidate-pool" => candidate_pool: PoolSize = "25";
+        /// The lowest tier of paper admitted.
+        "min-confidence" => min_confidence: Confidence = "moderate";
+        /// Look for no paper while an open Outrider PR or Issue is younger than this. 0 switches it off.
+        "rate-limit-days" => rate_limit_days: u64 = "7";
+        /// Whether to record or to refuse a selection that read little code.
+        "selection-coverage" => selection_coverage: Coverage = "observe";
+        /// When a paper's PR opens as a draft. A brief's always does.
+        "draft-mode" => draft_mode: DraftMode = "always";
         /// Open a draft PR, or only push the branch.
         "publish" => publish: Publish = "pr";
         /// A branch, tag or commit to build on. The PR still targets the default branch.
@@ -106,26 +124,10 @@ inputs! {
     Unused {
         /// Refine a paper's PR in the same run.
         "chain" => chain: bool = "true";
-        /// When a paper's PR opens as a draft. A brief's always does.
-        "draft-mode" => draft_mode: DraftMode = "always";
-        /// The lowest tier of paper admitted.
-        "min-confidence" => min_confidence: Confidence = "moderate";
-        /// Days between two papers' PRs.
-        "rate-limit-days" => rate_limit_days: u64 = "7";
-        /// How far back to look for papers.
-        "lookback" => lookback: Lookback = "week";
-        /// How many papers to consider.
-        "candidate-pool" => candidate_pool: u64 = "25";
         /// What a paper's change gets when it departs from the paper.
         "fidelity-policy" => fidelity_policy: FidelityPolicy = "block";
     }
     DefaultOnly {
-        /// Implement this paper.
-        "pin-arxiv" => pin_arxiv: Option<String> = "";
-        /// Implement the top search hit.
-        "search-method" => search_method: Option<String> = "";
-        /// The interest that scopes the run.
-        "interest-id" => interest_id: Option<String> = "";
         /// The PR for one phase of the chain.
         "pr-number" => pr_number: Option<u64> = "";
         /// The Issue to reshape.
@@ -187,9 +189,9 @@ impl Inputs {
         }
         check_exclusions(given)?;
         let inputs = Self::read(given)?;
-        if inputs.mode != Mode::Brief {
+        if !matches!(inputs.mode, Mode::Recommend | Mode::Brief) {
             return Err(bad_input!(
-                "This version has no `{}` mode. Describe the change with --brief TEXT or --brief @FILE.",
+                "This version has no `{}` mode. Leave out --mode to look for a paper, or give --brief.",
                 inputs.mode
             ));
         }
@@ -210,6 +212,11 @@ impl Inputs {
             ));
         }
         Ok(inputs)
+    }
+
+    /// Whether it is a brief's run with nothing to do.
+    pub fn lacks_brief(&self) -> bool {
+        self.mode == Mode::Brief && self.lead_content.is_empty()
     }
 
     pub fn session_time_limit(&self) -> Duration {
@@ -280,6 +287,7 @@ mod tests {
             (("max-budget-usd", "NaN"), "above zero"),
             (("start-from-ref", "--upload-pack=x"), "start-from-ref"),
             (("pin-arxiv", "2401.00001"), "both a brief and `pin-arxiv`"),
+            (("candidate-pool", "0"), "from 1 to 100"),
             (("maintain-state", "true"), "does not support"),
             (("provider", "custom"), "--model-base-url"),
             (("colour", "red"), "no input `colour`"),

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use outrider_gates::Blocklist;
+use outrider_paper::ArxivId;
 use url::Url;
 
 pub trait Value: Sized {
@@ -53,6 +54,7 @@ choices! {
     Lookback { Today, Week, Month }
     TestIntegrationPolicy { Strict, Soft, Off }
     FidelityPolicy { Block, Advisory, Off }
+    Coverage { Observe, Enforce, Off }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -60,6 +62,13 @@ pub struct Dollars(pub f64);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Repairs(pub u32);
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct PoolSize(pub usize);
+
+/// A paper, and the version if one was named.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Pin(pub ArxivId, pub Option<u32>);
 
 /// A name that is safe as a command's argument and in a git refspec.
 #[derive(Debug, Clone, PartialEq)]
@@ -85,6 +94,9 @@ value!(Dollars, "US dollars above zero, such as 2.50", |text| {
 value!(Repairs, "a number from 0 to 5", |text| {
     text.parse().ok().filter(|n| *n <= 5).map(Repairs)
 });
+value!(PoolSize, "a number from 1 to 100", |text| {
+    text.parse().ok().filter(|n| (1..=100).contains(n)).map(PoolSize)
+});
 value!(Name, "a name with no spaces or wildcards", |text| {
     let odd = text.contains(|c: char| c.is_whitespace() || c.is_control() || "*?\\".contains(c));
     (!odd && !text.starts_with('-') && text.len() <= 250).then(|| Name(text.into()))
@@ -98,6 +110,17 @@ value!(
         (plain && matches!(url.scheme(), "http" | "https")).then_some(url)
     }
 );
+
+impl Value for Pin {
+    fn expected() -> String {
+        "an arXiv id or link".into()
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let (id, version) = ArxivId::with_version(text).map_err(|bad| bad.to_string())?;
+        Ok(Self(id, version))
+    }
+}
 
 impl Value for Blocklist {
     fn expected() -> String {

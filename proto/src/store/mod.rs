@@ -7,6 +7,7 @@ mod catalog;
 mod events;
 mod harvests;
 mod interests;
+mod ledger;
 mod login;
 mod papers;
 mod queue;
@@ -24,6 +25,7 @@ pub use catalog::{Asked, Catalog, Coverage, Question};
 pub use events::{Event, EventKind, Events};
 pub use harvests::Harvests;
 pub use interests::{Interest, Interests};
+pub use ledger::{Ledger, Proposal};
 pub use papers::{LogEnd, PaperLog};
 pub use queue::{Job, Queue};
 pub use runs::Runs;
@@ -40,6 +42,7 @@ pub struct Store {
     pub artifacts: Artifacts,
     pub catalog: Catalog,
     pub interests: Interests,
+    pub ledger: Ledger,
     pub arxiv_turns: ArxivTurns,
     /// For schedulers. Workers ask the `catalog`.
     pub papers: PaperLog,
@@ -97,6 +100,7 @@ impl Connection {
         Ok(Store {
             catalog: Catalog(js.client()),
             interests: Interests::new(js),
+            ledger: Ledger::new(js),
             arxiv_turns: ArxivTurns::new(js, &bucket, queue.lease()),
             papers: PaperLog::new(js),
             harvests: Harvests::new(js, &bucket, queue.lease()),

@@ -1,6 +1,7 @@
 //! A user's machine in a temporary folder, with a repository on a fake GitHub.
 
 mod cluster;
+pub mod papers;
 pub mod projects;
 mod repo;
 mod script;
@@ -16,7 +17,7 @@ use outrider_sandbox_images::Base;
 use outrider_scripted_arxiv::ScriptedArxiv;
 use outrider_scripted_model::{Request, ScriptedModel};
 pub use repo::{GitRepo, git};
-pub use script::{ACK, EDIT, Script, repair_prompts, review};
+pub use script::{ACK, EDIT, Script, is_selection, repair_prompts, review};
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::process::{Child, Command};

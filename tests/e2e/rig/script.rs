@@ -15,10 +15,15 @@ pub struct Script {
     repairs: Vec<Vec<String>>,
     ending: Player,
     reviewer: Player,
+    selector: Player,
 }
 
 pub fn is_review(request: &Request) -> bool {
     request.has_tool("StructuredOutput")
+}
+
+pub fn is_selection(request: &Request) -> bool {
+    request.has_tool("mcp__outrider__read_paper")
 }
 
 /// Each prompt in the conversation that asks for a repair, after the turn at which it came.
@@ -46,6 +51,7 @@ impl Script {
             repairs: Vec::new(),
             ending: Box::new(|_| Reply::text("Done.")),
             reviewer: Box::new(|_| Reply::tool("StructuredOutput", review(false))),
+            selector: Box::new(|_| Reply::tool("StructuredOutput", super::papers::plan(json!({})))),
         }
     }
 
@@ -81,7 +87,17 @@ impl Script {
         }
     }
 
+    pub fn selected_by(self, selector: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+        Self {
+            selector: Box::new(selector),
+            ..self
+        }
+    }
+
     pub fn reply(&self, request: &Request) -> Reply {
+        if is_selection(request) {
+            return (self.selector)(request);
+        }
         if is_review(request) {
             return (self.reviewer)(request);
         }

@@ -76,6 +76,9 @@ pub struct Pull {
 pub(crate) struct Thread {
     pub(crate) issue: Issue,
     pub(crate) branches: Option<Branches>,
+    /// Each with its author first.
+    pub(crate) comments: Vec<(String, String)>,
+    pub(crate) created_at: Timestamp,
     pub(crate) updated_at: Timestamp,
     pub(crate) merged_at: Option<Timestamp>,
 }
@@ -191,6 +194,8 @@ impl Repository {
                 state: State::Open,
             },
             branches,
+            comments: Vec::new(),
+            created_at: Timestamp::now(),
             updated_at: Timestamp::now(),
             merged_at: None,
         });

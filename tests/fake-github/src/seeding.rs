@@ -1,8 +1,8 @@
 //! What people did in a repository, for a test to set up.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
-use crate::repository::{Branches, Discussion};
+use crate::repository::{Branches, Discussion, Thread};
 use crate::{FakeGitHub, Issue, State, git};
 
 impl FakeGitHub {
@@ -30,20 +30,33 @@ impl FakeGitHub {
 
     /// Edits or closes an Issue or pull request, as a person would.
     pub fn edit(&self, repo: &str, number: u64, change: impl FnOnce(&mut Issue)) {
+        self.with_thread(repo, number, |thread| thread.edit(change));
+    }
+
+    pub fn comment(&self, repo: &str, number: u64, author: &str, body: &str) {
+        let comment = (author.into(), body.into());
+        self.with_thread(repo, number, |thread| thread.comments.push(comment));
+    }
+
+    /// Makes an Issue or pull request as old as `age`.
+    pub fn backdate(&self, repo: &str, number: u64, age: SignedDuration) {
+        self.with_thread(repo, number, |thread| {
+            thread.created_at = Timestamp::now() - age;
+        });
+    }
+
+    fn with_thread(&self, repo: &str, number: u64, change: impl FnOnce(&mut Thread)) {
         let mut world = self.world.lock();
         let thread = world.named(repo).thread(number);
-        thread
-            .expect("an Issue or pull request of that number")
-            .edit(change);
+        change(thread.expect("an Issue or pull request of that number"));
     }
 
     /// Marks a pull request as merged now. No branch moves.
     pub fn merge(&self, repo: &str, number: u64) {
-        let mut world = self.world.lock();
-        let thread = world.named(repo).thread(number);
-        let thread = thread.expect("a pull request of that number");
-        thread.edit(|pull| pull.state = State::Closed);
-        thread.merged_at = Some(Timestamp::now());
+        self.with_thread(repo, number, |thread| {
+            thread.edit(|pull| pull.state = State::Closed);
+            thread.merged_at = Some(Timestamp::now());
+        });
     }
 
     /// Opens and merges a pull request, and returns its number. [`Self::pulls`] lists it too.

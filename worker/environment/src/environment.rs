@@ -64,8 +64,9 @@ impl Environment {
 
     /// Adds the environment, read-only, to a container that has `work_tree` at `/workspace`.
     ///
-    /// `scratch` is created, and receives build output. Build tools go by file times, so each work
-    /// tree needs its own. The work tree gains at most empty folders, which git does not see.
+    /// `scratch` is created, and receives build output. Build tools go by file times, so work trees
+    /// may share one only if each is checked out after the last has been built. The work tree gains at most
+    /// empty folders, which git does not see.
     pub fn attach(&self, spec: &mut Spec, work_tree: &Path, scratch: &Path) -> Result<()> {
         let failed = || format!("cannot create {}", scratch.display());
         let scratch = writable(scratch, SCRATCH).with_context(failed)?;

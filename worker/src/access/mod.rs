@@ -37,6 +37,18 @@ impl Keys {
         self.run.secrets().chain(self.worker.secrets())
     }
 
+    /// `None` if there is no key for one.
+    pub fn remyx_engine(&self) -> Result<Option<outrider_remyx::Engine>, BadInput> {
+        let Some(key) = self.find(&["REMYX_API_KEY", "REMYXAI_API_KEY"]) else {
+            return Ok(None);
+        };
+        let base = url_setting(key.among, "REMYX_API_BASE")?;
+        Ok(Some(outrider_remyx::Engine::new(
+            base.as_ref(),
+            key.value.into(),
+        )))
+    }
+
     /// The first of `names` that is set, with its value and the credentials that it is in.
     fn find<'n>(&self, names: &[&'n str]) -> Option<Found<'_, 'n>> {
         let sources = [(Source::Run, &self.run), (Source::Worker, &self.worker)];

@@ -38,12 +38,22 @@ pub fn command(model: &str, role: &Role, run: &RunId) -> Vec<String> {
                 format!("--{verb}=00000000-0000-4000-8000-{}", conversation_id(run)),
             ]
         }
-        Role::Reader { schema, max_turns } => {
-            vec![
+        Role::Reader {
+            schema,
+            max_turns,
+            tools,
+            ..
+        } => {
+            let server =
+                json!({"type": "http", "url": format!("{GATEWAY_URL}{}", super::tools::ROUTE)});
+            let servers = json!({"mcpServers": {"outrider": server}});
+            let mut flags = vec![
                 "--tools=Read,Glob,Grep".into(),
                 format!("--max-turns={max_turns}"),
                 format!("--json-schema={schema}"),
-            ]
+            ];
+            flags.extend(tools.as_ref().map(|_| format!("--mcp-config={servers}")));
+            flags
         }
     };
     always.into_iter().flatten().chain(for_role).collect()
@@ -147,8 +157,10 @@ fn action(block: &Value) -> Option<String> {
     if block["type"] == "text" {
         return Some(format!("Says: {}", block["text"].as_str()?));
     }
-    let tool = block["name"].as_str()?;
-    let subject = ["command", "file_path", "pattern"]
+    let tool = block["name"]
+        .as_str()?
+        .trim_start_matches("mcp__outrider__");
+    let subject = ["command", "file_path", "pattern", "query", "id", "path"]
         .iter()
         .find_map(|field| block["input"][field].as_str());
     Some(match subject {

@@ -1,12 +1,15 @@
 //! One agent session: a container, its gateway, and what came of it.
 
 mod claude;
+mod exploration;
 mod folder;
 mod guard;
+pub mod tools;
 mod transcript;
 
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Context;
 use outrider_environment::Environment;
@@ -18,6 +21,7 @@ use outrider_sandbox_images::GATEWAY_SOCKET;
 use serde::{Deserialize, Serialize};
 
 use self::claude::{Answer, Line};
+pub use self::exploration::Exploration;
 pub use self::folder::SessionFolder;
 pub use self::transcript::Transcript;
 use crate::halt::Halt;
@@ -40,6 +44,10 @@ pub enum Role<'a> {
     Reader {
         schema: &'static str,
         max_turns: u32,
+        /// A shorter limit than the run's own.
+        time: Duration,
+        /// From [`tools::serve`].
+        tools: Option<axum::Router>,
     },
 }
 
@@ -55,6 +63,22 @@ pub enum SessionEnd {
         next_step: String,
     },
     OverBudget,
+}
+
+impl SessionEnd {
+    /// Some models answer with the JSON as text, bare, fenced or in prose, in place of calling the tool.
+    pub fn json(&self) -> Option<serde_json::Value> {
+        let Self::Finished { text, structured } = self else {
+            return None;
+        };
+        let starts = text.match_indices('{').take(100);
+        let objects = starts.filter_map(|(at, _)| {
+            let mut values = serde_json::Deserializer::from_str(&text[at..]).into_iter();
+            Some((values.next()?.ok()?, values.byte_offset()))
+        });
+        let longest = || Some(objects.max_by_key(|(_, length)| *length)?.0);
+        structured.clone().or_else(longest)
+    }
 }
 
 /// Sets up `task` and runs it, unless this worker has already seen the session end.
@@ -90,8 +114,15 @@ async fn converse(
     let claim = run.claim;
     let door = folder.door();
     fs::create_dir_all(&door)?;
+    let (mut local, mut denials) = guard::routes();
+    if let Role::Reader {
+        tools: Some(tools), ..
+    } = &task.role
+    {
+        local = local.merge(tools.clone());
+    }
     let spec = container(run, task, &door).await?;
-    let (guard, mut denials) = guard::routes();
+    let time = spec.limits.time;
     let session = Session {
         upstream: Upstream {
             base_url: run.model.base_url.clone(),
@@ -100,7 +131,7 @@ async fn converse(
         },
         model: run.model.model.clone(),
         budget: run.budget.clone(),
-        local: guard,
+        local,
     };
     let socket = door.join(Path::new(GATEWAY_SOCKET).file_name().unwrap_or_default());
     let gateway = Gateway::serve(&socket, session)
@@ -149,7 +180,7 @@ async fn converse(
         // It is paid for, and the next attempt may be on another machine.
         (Some(Halt::ShuttingDown), Some(answer)) if !answer.is_error => Ok(answer.into()),
         (Some(halt), _) => Err(halt),
-        (None, answer) => Ok(conclude(run, &exit?, answer, &closed)),
+        (None, answer) => Ok(conclude(run, time, &exit?, answer, &closed)),
     }
 }
 
@@ -158,9 +189,11 @@ async fn container(run: &Run<'_>, task: Task<'_>, door: &Path) -> Result<Spec, H
     let checkout = workspace.checkout();
     let writable = matches!(task.role, Role::Implementer { .. });
     let mounts = mounts_of(&checkout, writable)?;
-    let mut spec = run
-        .container(mounts, run.inputs.session_time_limit())
-        .await?;
+    let time = match task.role {
+        Role::Reader { time, .. } => time.min(run.inputs.session_time_limit()),
+        Role::Implementer { .. } => run.inputs.session_time_limit(),
+    };
+    let mut spec = run.container(mounts, time).await?;
     let door_inside = Path::new(GATEWAY_SOCKET).parent().unwrap_or(Path::new("/"));
     spec.mounts.push(Mount {
         source: door.into(),
@@ -186,7 +219,13 @@ async fn container(run: &Run<'_>, task: Task<'_>, door: &Path) -> Result<Spec, H
 }
 
 /// Success needs a clean exit and a result without the error flag. Either alone can mislead.
-fn conclude(run: &Run<'_>, exit: &Exit, answer: Option<Answer>, closed: &Closed) -> SessionEnd {
+fn conclude(
+    run: &Run<'_>,
+    time: Duration,
+    exit: &Exit,
+    answer: Option<Answer>,
+    closed: &Closed,
+) -> SessionEnd {
     let failed = |reason: String, next_step: &str| SessionEnd::Failed {
         reason: run.claim.showable(&reason),
         next_step: next_step.into(),
@@ -248,11 +287,8 @@ fn conclude(run: &Run<'_>, exit: &Exit, answer: Option<Answer>, closed: &Closed)
             )
         }
         (Ending::TimedOut, ..) => {
-            let limit = format!(
-                "it reached the time limit of {} s",
-                run.inputs.session_time_limit().as_secs()
-            );
-            over_limit(&limit, "Narrow the brief, or raise --agent-timeout.")
+            let limit = format!("it reached the time limit of {} s", time.as_secs());
+            over_limit(&limit, "Narrow the task, or raise --agent-timeout.")
         }
         (ending, answer, ..) => {
             let said = answer

@@ -6,13 +6,19 @@ use outrider_orientation::{Extras, Repository, clean_notes, untrusted};
 use super::Run;
 use super::install::Installed;
 use super::prepare::Base;
+use super::subject::Subject;
 use crate::blocking;
 use crate::bundle::{Bundle, Surroundings};
 use crate::halt::Halt;
 use crate::text::render;
 
 /// Writes a fresh bundle, and returns the prompt that opens a conversation.
-pub async fn hand_out(run: &Run<'_>, base: &Base, installed: &Installed) -> Result<String, Halt> {
+pub async fn hand_out(
+    run: &Run<'_>,
+    base: &Base,
+    subject: &Subject,
+    installed: &Installed,
+) -> Result<String, Halt> {
     let git_dir = run.workspace.checkout().git_dir().to_owned();
     let (dir, commit, tree) = (git_dir.clone(), base.start.clone(), base.start_tree.clone());
     let (repository, commands, activity) = tokio::join!(
@@ -27,7 +33,11 @@ pub async fn hand_out(run: &Run<'_>, base: &Base, installed: &Installed) -> Resu
     });
     let commands = commands.unwrap_or_default().into_iter();
     let extras = Extras {
-        topic: run.inputs.lead_content.clone(),
+        topic: subject
+            .paper()
+            .map_or(run.inputs.lead_content.clone(), |paper| {
+                format!("{}\n{}", paper.title, paper.r#abstract)
+            }),
         commands: commands.map(|(_, command)| command).collect(),
         merged_pulls: activity.merged_pulls,
         discussions: activity.discussions,
@@ -38,7 +48,7 @@ pub async fn hand_out(run: &Run<'_>, base: &Base, installed: &Installed) -> Resu
         tools: clean(&tools(run, &repository)),
         installs: installed.installs.clone(),
     };
-    let bundle = Bundle::new(&run.inputs, &run.canary, surroundings);
+    let bundle = Bundle::new(&run.inputs, subject, &run.canary, surroundings);
     bundle.write(&run.workspace.bundle())?;
     Ok(bundle.prompt)
 }
@@ -56,11 +66,15 @@ async fn activity(run: &Run<'_>) -> Activity {
 
 /// The operator's notes, else the repository's, else ours on code search.
 fn tools(run: &Run<'_>, repository: &Repository) -> String {
-    let given = run.inputs.environment_notes.as_deref();
-    let notes = given.and_then(clean_notes);
-    match notes.or_else(|| repository.environment_notes()) {
-        Some(notes) => untrusted::wrap(&notes, "ENVIRONMENTS.md"),
+    match environment_notes(run, repository.environment_notes()) {
+        Some(notes) => notes,
         None if run.inputs.enable_cocoindex => render("code-search.md", &()),
         None => String::new(),
     }
+}
+
+pub fn environment_notes(run: &Run<'_>, of_repository: Option<String>) -> Option<String> {
+    let given = run.inputs.environment_notes.as_deref();
+    let notes = given.and_then(clean_notes).or(of_repository)?;
+    Some(untrusted::wrap(&notes, "ENVIRONMENTS.md"))
 }

@@ -29,7 +29,7 @@ pub struct Change {
 #[derive(Debug, PartialEq)]
 pub enum Held {
     Nothing,
-    /// The history is there, and an agent has been at the work tree.
+    /// The history is there. The work tree is missing, or an agent has been at it.
     Edits,
     Tree(String),
 }
@@ -90,6 +90,26 @@ impl Change {
     }
 }
 
+/// The run's repository, for reading commits. Its work tree may be in any state.
+pub async fn history_of(run: &Run<'_>, base: &Base) -> Result<Checkout, Halt> {
+    clone_if_absent(run, base, &mut *run.held.lock().await).await?;
+    Ok(run.workspace.checkout())
+}
+
+async fn clone_if_absent(run: &Run<'_>, base: &Base, held: &mut Held) -> Result<(), Halt> {
+    if *held == Held::Nothing {
+        let clone = async {
+            let mirror = Mirror::lock(&run.worker.config.home, &run.remote).await?;
+            let start = Some(base.start.as_str()).filter(|start| *start != base.commit);
+            mirror.update(&base.commit, start).await?;
+            prepare::clone(run, mirror, &base.start).await
+        };
+        run.claim.unless_interrupted(clone).await?;
+        *held = Held::Edits;
+    }
+    Ok(())
+}
+
 /// Makes the checkout hold `change`, or the start if there is none.
 pub async fn check_out(run: &Run<'_>, base: &Base, change: Option<&Change>) -> Result<(), Halt> {
     let tree = change.map_or(&base.start_tree, |change| &change.tree);
@@ -97,14 +117,7 @@ pub async fn check_out(run: &Run<'_>, base: &Base, change: Option<&Change>) -> R
     if matches!(&*held, Held::Tree(held) if held == tree) {
         return Ok(());
     }
-    if *held == Held::Nothing {
-        let clone = async {
-            let mirror = Mirror::lock(&run.worker.config.home, &run.remote).await?;
-            mirror.update(&base.start, None).await?;
-            prepare::clone(run, mirror, &base.start).await
-        };
-        run.claim.unless_interrupted(clone).await?;
-    }
+    clone_if_absent(run, base, &mut held).await?;
     *held = Held::Edits;
     let patch = match change {
         Some(change) => change.patch_file(run).await?,

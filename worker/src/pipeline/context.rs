@@ -18,6 +18,7 @@ use crate::access::ModelAccess;
 use crate::agent::SessionFolder;
 use crate::bundle::canary;
 use crate::claim::Claim;
+use crate::discovery::Outside;
 use crate::halt::Halt;
 use crate::repo::Remote;
 use crate::route::{Channel, Rules, Source};
@@ -34,6 +35,7 @@ pub struct Run<'a> {
     pub canary: String,
     pub(super) held: Mutex<Held>,
     pub(super) environment: OnceCell<Result<Environment, String>>,
+    pub outside: OnceCell<Outside>,
     image: OnceCell<String>,
     price_is_exact: bool,
 }
@@ -90,6 +92,7 @@ impl<'a> Run<'a> {
             price_is_exact: price.is_some_and(|price| price.exact),
             held: Mutex::new(Held::Nothing),
             environment: OnceCell::new(),
+            outside: OnceCell::new(),
             image: OnceCell::new(),
             worker,
             claim,

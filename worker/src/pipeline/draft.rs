@@ -13,6 +13,7 @@ use super::install::Installed;
 use super::prepare::Base;
 use super::rounds::Round;
 use super::rows::Row;
+use super::subject::Subject;
 use super::{Run, briefing, install, salvage};
 use crate::agent::{self, Role, SessionEnd, Task};
 use crate::bundle::Replies;
@@ -54,14 +55,19 @@ impl Draft {
     }
 }
 
-pub async fn draft(run: &Run<'_>, base: &Base, installed: &Installed) -> Result<Draft, Halt> {
+pub async fn draft(
+    run: &Run<'_>,
+    base: &Base,
+    subject: &Subject,
+    installed: &Installed,
+) -> Result<Draft, Halt> {
     let task = async {
         change::check_out(run, base, None).await?;
-        let prompt = briefing::hand_out(run, base, installed).await?;
+        let prompt = briefing::hand_out(run, base, subject, installed).await?;
         implementer(run, base, prompt, false).await
     };
     let end = agent::run(run, STAGE, Box::pin(task)).await?;
-    take_stock(run, base, end, Round(0), None).await
+    take_stock(run, base, subject, end, Round(0), None).await
 }
 
 /// Goes on with the conversation. Only a worker that does not have it starts a new one.
@@ -75,7 +81,7 @@ pub async fn repair(
     let drafted = before.draft.change.as_ref();
     let task = async {
         change::check_out(run, base, before.change()).await?;
-        let opening = briefing::hand_out(run, base, before.installed).await?;
+        let opening = briefing::hand_out(run, base, before.subject, before.installed).await?;
         let ended_at = fs::read_to_string(run.workspace.scratch(CONVERSATION_END)?).ok();
         let continues = ended_at.as_ref() == drafted.map(|change| &change.tree);
         let prompt = json!({
@@ -91,7 +97,7 @@ pub async fn repair(
     }
     let repaired = async {
         let end = agent::run(run, &round.session(), Box::pin(task)).await?;
-        take_stock(run, base, end, round, Some(&before.draft)).await
+        take_stock(run, base, before.subject, end, round, Some(&before.draft)).await
     };
     let reason = match repaired.await {
         Ok(repaired) => return Ok(repaired),
@@ -128,6 +134,7 @@ async fn implementer<'r>(
 async fn take_stock(
     run: &Run<'_>,
     base: &Base,
+    subject: &Subject,
     end: SessionEnd,
     round: Round,
     before: Option<&Draft>,
@@ -179,7 +186,7 @@ async fn take_stock(
     };
     Ok(Draft {
         ending,
-        title: naming::title(title, &run.inputs.lead_content),
+        title: naming::title(title, &run.inputs.lead_content, subject.paper()),
         canary,
         change: change.ok(),
         secrets,
@@ -197,6 +204,15 @@ async fn decline(claim: &Claim, write_up: &str) -> Result<Ending, Halt> {
     Ok(Ending::Declined {
         heading: one_line(heading, 200),
     })
+}
+
+/// What the agent wrote when it declined.
+pub async fn write_up(claim: &Claim) -> Result<String, Halt> {
+    let mut text = Vec::new();
+    if let Some(stored) = claim.record().artifacts.get(WRITE_UP) {
+        claim.download(stored, &mut text).await?;
+    }
+    Ok(String::from_utf8_lossy(&text).into())
 }
 
 pub struct Captured {

@@ -12,12 +12,14 @@ use super::prepare::Base;
 use super::review::{Review, SelfReview};
 use super::rounds::{Repair, Round};
 use super::rows::Row;
+use super::subject::Subject;
 use super::verify::Verified;
 use crate::route::{AgentResult, Route, Verdicts, route};
 
 #[derive(Clone)]
 pub struct Evidence<'a> {
     pub base: &'a Base,
+    pub subject: &'a Subject,
     pub installed: &'a Installed,
     pub round: Round,
     pub draft: Draft,
@@ -28,9 +30,16 @@ pub struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub fn new(base: &'a Base, installed: &'a Installed, round: Round, draft: Draft) -> Self {
+    pub fn new(
+        base: &'a Base,
+        subject: &'a Subject,
+        installed: &'a Installed,
+        round: Round,
+        draft: Draft,
+    ) -> Self {
         Self {
             base,
+            subject,
             installed,
             round,
             draft,

@@ -4,7 +4,7 @@ use outrider_environment::{Environment, Install, Request};
 use serde::{Deserialize, Serialize};
 
 use super::Run;
-use super::change::{self, Held};
+use super::change;
 use super::prepare::Base;
 use crate::halt::Halt;
 
@@ -45,10 +45,7 @@ pub async fn environment<'r>(
     base: &Base,
 ) -> Result<&'r Result<Environment, String>, Halt> {
     let ensure = async {
-        if *run.held.lock().await == Held::Nothing {
-            change::check_out(run, base, None).await?;
-        }
-        let checkout = run.workspace.checkout();
+        let checkout = change::history_of(run, base).await?;
         let request = Request {
             repository: &run.remote.address(),
             git_dir: checkout.git_dir(),

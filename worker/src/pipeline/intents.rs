@@ -38,9 +38,14 @@ pub async fn intend(claim: &Claim, key: &str, intent: &impl Serialize) -> Result
 
 /// Links the outcome to whatever has been written, however the run ended.
 pub fn add_what_exists(record: &RunRecord, outcome: &mut Outcome) {
+    (outcome.pull, outcome.issue, outcome.branch) = what_exists(record);
+}
+
+/// The PR, the Issue and the branch.
+pub fn what_exists(record: &RunRecord) -> (Option<Link>, Option<Link>, Option<PushedBranch>) {
     let opened = |key| intent::<OpenIntent>(record, key).and_then(|intent| intent.opened);
-    outcome.branch = intent::<BranchIntent>(record, BRANCH)
+    let branch = intent::<BranchIntent>(record, BRANCH)
         .filter(|intent| intent.is_pushed)
         .map(|intent| intent.branch);
-    (outcome.pull, outcome.issue) = (opened(PULL), opened(ISSUE));
+    (opened(PULL), opened(ISSUE), branch)
 }

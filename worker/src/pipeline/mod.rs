@@ -1,4 +1,4 @@
-//! The stages of a brief run: prepare, install, rounds of drafting and judging, publish.
+//! The stages of a run: prepare, find a paper if there is no brief, install, rounds of drafting and judging, publish.
 //!
 //! Each stage's result is stored before the next begins, so a later attempt picks up from there.
 
@@ -12,6 +12,8 @@ mod gate;
 mod install;
 mod intents;
 mod jobs;
+mod lead;
+mod outbox;
 mod outcome;
 mod prepare;
 mod publish;
@@ -19,15 +21,25 @@ mod review;
 mod rounds;
 mod rows;
 mod salvage;
+mod subject;
 mod verify;
 
 use outrider_proto::Status;
+use outrider_proto::inputs::{Inputs, Mode};
 use outrider_proto::record::Outcome;
 
+pub use self::body::secrets_in;
+pub use self::briefing::environment_notes;
+pub use self::change::{check_out, history_of};
 pub use self::context::Run;
+pub use self::outcome::{over_budget, secret_found};
+pub use self::prepare::Base;
 pub use self::salvage::keep_for_next_attempt;
+pub use self::subject::Subject;
 use crate::claim::Claim;
+use crate::discovery::{self, cadence};
 use crate::halt::Halt;
+use crate::route::Cause;
 use crate::workspace::Workspace;
 use crate::{Worker, reaper};
 
@@ -59,21 +71,53 @@ pub async fn run(worker: &Worker, claim: &Claim, workspace: &Workspace) -> Resul
         .await
         .map_err(Halt::into_bad_input)?;
 
+    let is_brief = run.inputs.mode == Mode::Brief;
+    if !is_brief && !discovery::is_named(&run.inputs) && run.inputs.rate_limit_days > 0 {
+        let guard = claim.unless_interrupted(cadence::guard(&run));
+        if let Some(outcome) = claim.stage(cadence::STAGE, guard).await? {
+            return Ok(outcome);
+        }
+    }
     let prepare = claim.unless_interrupted(prepare::prepare(&run));
     let base = claim.stage(prepare::STAGE, prepare).await?;
     if claim.attempt > 1 {
         salvage::resume(&run).await?;
     }
-    let install = claim.unless_interrupted(install::install(&run, &base));
-    let installed = claim.stage(install::STAGE, install).await?;
-    let evidence = Box::pin(rounds::best_change(&run, &base, &installed)).await?;
+    if is_brief {
+        return implement(&run, &base, &Subject::of_brief(&run, &base).await?).await;
+    }
+    let (assignment, without_code) = Box::pin(discovery::discover(&run, &base)).await?;
+    let subject = Subject::Paper(assignment.into());
+    match without_code {
+        Some(cause) => {
+            claim
+                .stage(
+                    publish::STAGE,
+                    lead::publish(&run, &base, &subject, cause, ""),
+                )
+                .await
+        }
+        None => implement(&run, &base, &subject).await,
+    }
+}
 
-    let route = evidence.route(&run);
-    if route.publishes() {
-        let publish = publish::publish(&run, &evidence, route);
+async fn implement(run: &Run<'_>, base: &Base, subject: &Subject) -> Result<Outcome, Halt> {
+    let claim = run.claim;
+    let install = claim.unless_interrupted(install::install(run, base));
+    let installed = claim.stage(install::STAGE, install).await?;
+    let evidence = Box::pin(rounds::best_change(run, base, subject, &installed)).await?;
+
+    let route = evidence.route(run);
+    if route.cause == Cause::Declined && subject.paper().is_some() {
+        let write_up = draft::write_up(claim).await?;
+        let publish = lead::publish(run, base, subject, route.cause, &write_up);
         claim.stage(publish::STAGE, publish).await
+    } else if route.publishes() {
+        claim
+            .stage(publish::STAGE, publish::publish(run, &evidence, route))
+            .await
     } else {
-        Ok(evidence.outcome(route, &run))
+        Ok(evidence.outcome(route, run))
     }
 }
 
@@ -85,7 +129,12 @@ pub async fn wind_up(
     mut outcome: Outcome,
 ) -> Result<Outcome, Halt> {
     salvage::keep_unstored_work(worker, claim, workspace, "").await?;
-    intents::add_what_exists(&claim.record(), &mut outcome);
+    let record = claim.record();
+    intents::add_what_exists(&record, &mut outcome);
+    let is_paper = Inputs::parse(&record.inputs).is_ok_and(|inputs| inputs.mode != Mode::Brief);
+    if is_paper && outcome.status == Status::BriefFailed {
+        outcome.status = Status::Error;
+    }
     if outcome.branch.is_none() && claim.has_artifact(PATCH).await {
         outcome.next_step += &format!(" The diff is kept: `outrider runs diff {}`.", claim.run);
     }

@@ -16,7 +16,7 @@ const MAX_FINDING_BYTES_PER_CHECK: usize = 3000;
 impl Evidence<'_> {
     /// The outcome that `route` leads to, before any link is known.
     pub fn outcome(&self, route: Route, run: &Run<'_>) -> Outcome {
-        let (mut reason, mut next_step) = self.explain(route, run);
+        let (mut reason, next_step) = self.explain(route, run);
         if route.cause != Cause::Secret && self.draft.change.is_none() {
             reason += " Its diff holds what looks like a credential, so it is not kept.";
         }
@@ -31,21 +31,12 @@ impl Evidence<'_> {
             1 => reason += "\nIt went back to the agent once.",
             times => reason += &format!("\nIt went back to the agent {times} times."),
         }
-        if route.status == Status::SkippedIssuesDisabled {
-            reason += " That calls for an Issue, and the repository has Issues turned off.";
-            let repo = run
-                .remote
-                .hosted()
-                .map(|repo| format!("{}/{}", repo.info.owner, repo.info.name));
-            next_step = format!(
-                "Turn them on with `gh repo edit {} --enable-issues`, or use --publish branch.",
-                repo.unwrap_or_default()
-            );
-        }
-        Outcome {
+        let mut outcome = Outcome {
             checks: self.rows().into_iter().map(check).collect(),
             ..Outcome::new(route.status, reason, next_step)
-        }
+        };
+        explain_issues_disabled(run, &mut outcome);
+        outcome
     }
 
     fn explain(&self, route: Route, run: &Run<'_>) -> (String, String) {
@@ -55,6 +46,10 @@ impl Evidence<'_> {
             "Read the Issue"
         } else {
             "Read the branch"
+        };
+        let task = match self.subject.paper() {
+            Some(_) => "--lead-content",
+            None => "the brief",
         };
         match (route.cause, &self.draft.ending) {
             (Cause::AgentFailed, Ending::Failed { reason, next_step }) => said(reason, next_step),
@@ -66,31 +61,22 @@ impl Evidence<'_> {
                 format!("The agent finished without changing anything. It said: {last_words}"),
                 format!("See what it did with `outrider runs logs {id}`."),
             ),
-            (Cause::OverBudget, _) => match run.budget.cost_usd() {
-                Some(_) => (
-                    format!("The budget of ${:.2} could not pay for the agent's next call.", run.inputs.max_budget_usd.0),
-                    "Narrow the brief, or raise --max-budget-usd.".into(),
-                ),
-                None => (
-                    format!("The budget of {} tokens could not pay for the agent's next call.", run.inputs.max_budget_tokens),
-                    "Narrow the brief, or raise --max-budget-tokens.".into(),
-                ),
-            },
+            (Cause::OverBudget, _) => over_budget(run),
             (Cause::Secret, _) => secret_found(&self.secrets()),
             (Cause::BlockedPath, _) => {
                 let lines = self.gated.iter().flat_map(|gated| [gated.blocked.lines(), gated.workflows.lines()]).flatten();
                 (
                     format!("The change touches paths that are off limits.\n{}", lines.collect::<Vec<_>>().join("\n")),
-                    "Change the brief or --guardrails-blocklist, and run again.".into(),
+                    format!("Change {task} or --guardrails-blocklist, and run again."),
                 )
             }
             (Cause::Unwired, _) => (
                 "No existing code reaches the new code.".into(),
-                format!("{read_it}, then name the call site in the brief and run again."),
+                format!("{read_it}, then name the call site in {task} and run again."),
             ),
             (Cause::Stubs, _) => (
                 "Half or more of the new functions are stubs.".into(),
-                format!("{read_it}, then narrow the brief and run again."),
+                format!("{read_it}, then ask for less in {task} and run again."),
             ),
             (Cause::HighRisk, _) => (
                 "The change is too large or too little tested to open as a PR.".into(),
@@ -106,7 +92,7 @@ impl Evidence<'_> {
             ),
             (Cause::Orphan, _) => (
                 "The self-review found that nothing but its own tests reaches the new code.".into(),
-                format!("{read_it}, then name the call site in the brief and run again."),
+                format!("{read_it}, then name the call site in {task} and run again."),
             ),
             (Cause::CanaryMissing, _) => (
                 "The agent did not return the canary, so it may not have followed its instructions.".into(),
@@ -165,4 +151,33 @@ pub fn secret_found(secrets: &[String]) -> (String, String) {
         format!("What looks like a credential was about to leave. It was not stored or published.\n{}", secrets.join("\n")),
         "If it is real, rotate it. If it is test data, ask in the brief for an obvious placeholder.".into(),
     )
+}
+
+pub fn over_budget(run: &Run<'_>) -> (String, String) {
+    match run.budget.cost_usd() {
+        Some(_) => (
+            format!(
+                "The budget of ${:.2} could not pay for the agent's next call.",
+                run.inputs.max_budget_usd.0
+            ),
+            "Narrow the task, or raise --max-budget-usd.".into(),
+        ),
+        None => (
+            format!(
+                "The budget of {} tokens could not pay for the agent's next call.",
+                run.inputs.max_budget_tokens
+            ),
+            "Narrow the task, or raise --max-budget-tokens.".into(),
+        ),
+    }
+}
+
+pub fn explain_issues_disabled(run: &Run<'_>, outcome: &mut Outcome) {
+    if outcome.status == Status::SkippedIssuesDisabled {
+        outcome.reason += " That calls for an Issue, and the repository has Issues turned off.";
+        outcome.next_step = format!(
+            "Turn them on with `gh repo edit {} --enable-issues`, or use --publish branch.",
+            run.remote.slug()
+        );
+    }
 }

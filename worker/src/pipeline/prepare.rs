@@ -67,7 +67,6 @@ pub async fn prepare(run: &Run<'_>) -> Result<Base, Halt> {
     };
     run.claim
         .note(&format!("Building on commit {start:.10}{uncommitted}."));
-    run.image().await?;
     let branch = run
         .remote
         .hosted()

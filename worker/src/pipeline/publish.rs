@@ -1,24 +1,21 @@
-//! The only code that writes to a target. Each write is recorded as an intent before it is made.
+//! Publishes a change. Each write is recorded as an intent before it is made.
 
 use anyhow::{Context, anyhow};
-use outrider_gates::SecretScanner;
-use outrider_github::{NewIssue, NewPull, Opened, Repo};
+use outrider_github::{NewPull, Repo};
 use outrider_proto::Status;
-use outrider_proto::record::{Link, Outcome, PushedBranch};
-use outrider_proto::store::Content;
-use outrider_proto::text::one_line;
+use outrider_proto::record::{Outcome, PushedBranch};
 
-use super::body::{self, Excerpt, Facts};
+use super::body::{self, Facts};
 use super::draft::Ending;
 use super::evidence::Evidence;
 use super::gate::Gated;
-use super::intents::{BRANCH, BranchIntent, ISSUE, OpenIntent, PULL, intend, intent};
-use super::outcome::secret_found;
+use super::intents::{BRANCH, BranchIntent, PULL, intend, intent};
+use super::outbox::Outbox;
 use super::{Run, change};
-use crate::claim::is_cancelled;
 use crate::halt::Halt;
+use crate::repo::PAPER_TRAILER;
 use crate::route::{Opens, Route};
-use crate::text::{cited_issues, naming};
+use crate::text::naming;
 
 pub const STAGE: &str = "publish";
 const PR_TEXT: &str = "pull-request.md";
@@ -28,9 +25,7 @@ struct Publisher<'a> {
     evidence: &'a Evidence<'a>,
     gated: &'a Gated,
     route: Route,
-    marker: String,
-    /// Also knows the tokens minted for this attempt.
-    scanner: SecretScanner,
+    outbox: Outbox<'a>,
 }
 
 pub async fn publish(
@@ -38,11 +33,6 @@ pub async fn publish(
     evidence: &Evidence<'_>,
     route: Route,
 ) -> Result<Outcome, Halt> {
-    let minted = run
-        .remote
-        .hosted()
-        .map(Repo::held_secrets)
-        .unwrap_or_default();
     let publisher = Publisher {
         run,
         evidence,
@@ -51,21 +41,11 @@ pub async fn publish(
             .as_ref()
             .context("a change that was not gated cannot be published")?,
         route,
-        marker: format!("<!-- outrider:run={} -->", run.claim.run),
-        scanner: SecretScanner::new(
-            run.claim
-                .keys
-                .iter()
-                .flat_map(|keys| keys.secrets())
-                .chain(minted),
-        ),
+        outbox: Outbox::new(run),
     };
     let title = &evidence.draft.title;
     let pull_body = body::fitted("pull.md", publisher.facts());
-    publisher.refuse_secrets(&[("the title", title), ("the body", &pull_body)])?;
-    let text = format!("# {title}\n\n{pull_body}\n");
-    let content = Content::Bytes(text.as_bytes());
-    run.claim.keep(PR_TEXT, content).await?;
+    let text = publisher.outbox.keep(PR_TEXT, title, &pull_body).await?;
 
     let mut outcome = evidence.outcome(route, run);
     let branch = if route.pushes {
@@ -105,6 +85,7 @@ pub async fn publish(
         }
         (.., None) => {}
     }
+    publisher.outbox.note_in_ledger(evidence.subject).await?;
     Ok(outcome)
 }
 
@@ -123,25 +104,8 @@ impl Publisher<'_> {
             gated,
             ..
         } = self;
-        let (brief, author) = (&run.inputs.lead_content, &evidence.base.author);
-        let name = one_line(&author.name.replace(['<', '>', '@', '#', '`'], ""), 100);
         Facts {
-            run: run.claim.run.as_str(),
-            marker: &self.marker,
-            model: &run.model.model,
-            co_author: format!("{name} <{}>", author.email),
-            brief: Excerpt {
-                text: brief,
-                is_cut: false,
-            },
-            cited: cited_issues(brief),
-            start_from_ref: run
-                .inputs
-                .start_from_ref
-                .as_ref()
-                .map(|name| name.0.as_str()),
             review: evidence.self_review(),
-            cause: self.route.cause,
             rows: evidence.rows(),
             repairs: &evidence.repairs,
             is_tidied: gated.is_tidied,
@@ -149,28 +113,27 @@ impl Publisher<'_> {
                 Ending::Finished { last_words } => last_words,
                 _ => "",
             },
-            branch: None,
-            diff: None,
+            ..Facts::of(
+                run,
+                evidence.base,
+                evidence.subject,
+                &self.outbox.marker,
+                self.route.cause,
+            )
         }
-    }
-
-    fn refuse_secrets(&self, fields: &[(&str, &str)]) -> Result<(), Halt> {
-        let found: Vec<_> = fields
-            .iter()
-            .flat_map(|(field, text)| body::secrets_in(&self.scanner, field, text))
-            .collect();
-        if found.is_empty() {
-            return Ok(());
-        }
-        let (reason, next_step) = secret_found(&found);
-        Err(Outcome::new(Status::AbortedSecretInPayload, reason, next_step).into())
     }
 
     /// Pushes one commit with the gated tree to a new branch. No existing branch is ever moved.
     async fn push(&self) -> Result<PushedBranch, Halt> {
         let Self {
             run,
-            evidence: Evidence { base, draft, .. },
+            evidence:
+                Evidence {
+                    base,
+                    draft,
+                    subject,
+                    ..
+                },
             ..
         } = self;
         let (claim, checkout, record) = (run.claim, run.workspace.checkout(), run.claim.record());
@@ -187,10 +150,14 @@ impl Publisher<'_> {
             .canary
             .as_ref()
             .map(|canary| format!("Outrider-Canary: {canary}\n"));
+        let paper = subject
+            .paper()
+            .map(|paper| format!("{PAPER_TRAILER}: arXiv:{}\n", paper.id));
         let message = format!(
-            "{}\n\nOutrider-Run: {}\n{}",
+            "{}\n\nOutrider-Run: {}\n{}{}",
             draft.title,
             claim.run,
+            paper.unwrap_or_default(),
             canary.unwrap_or_default()
         );
         let commit = checkout
@@ -219,11 +186,14 @@ impl Publisher<'_> {
             .map(|()| branch)
         };
 
-        let folder = naming::BRANCH_FOLDER;
-        let existing = checkout.remote_branches(&run.remote, folder).await?;
-        let mut stem = naming::branch_stem(&draft.title);
+        let mut stem = match subject.paper() {
+            Some(paper) => naming::paper_branch_stem(paper, run.inputs.start_from_ref.is_some()),
+            None => naming::branch_stem(&draft.title),
+        };
+        let top = stem.split('/').next().unwrap_or_default();
+        let existing = checkout.remote_branches(&run.remote, top).await?;
         // Git has no room for a folder of branches beside a branch of the same name.
-        if existing.contains_key(folder) {
+        if existing.contains_key(top) {
             stem = stem.replace('/', "-");
         }
         if let Some(name) = earlier
@@ -269,11 +239,11 @@ impl Publisher<'_> {
             head: &branch.name,
             head_commit: &branch.commit,
             base: base.branch.as_deref().unwrap_or(&repo.info.default_branch),
-            marker: &self.marker,
+            marker: &self.outbox.marker,
             draft: is_draft,
         };
-        let opened = self.open_once(PULL, |may_exist| {
-            repo.open_pull_once(pull, &base.bot_login, may_exist, || self.fence(PULL))
+        let opened = self.outbox.open_once(PULL, |may_exist| {
+            repo.open_pull_once(pull, &base.bot_login, may_exist, || self.outbox.fence(PULL))
         });
         let number = match opened.await? {
             Err(outrider_github::Error::DraftsUnsupported) => return Ok(false),
@@ -303,58 +273,12 @@ impl Publisher<'_> {
             .await?;
         let facts = Facts {
             branch: branch.map(|branch| branch.name.as_str()),
-            diff: body::embeddable(&patch, &self.scanner),
+            diff: body::embeddable(&patch, &self.outbox.scanner),
             ..self.facts()
         };
         let body = body::fitted("issue.md", facts);
-        self.refuse_secrets(&[("the body", &body)])?;
-        let issue = NewIssue {
-            title: &draft.title,
-            body: &body,
-            marker: &self.marker,
-            since: self.run.claim.record().created_at,
-        };
-        let opened = self.open_once(ISSUE, |may_exist| {
-            repo.open_issue_once(issue, &base.bot_login, may_exist, || self.fence(ISSUE))
-        });
-        Ok(opened.await?.map(drop)?)
-    }
-
-    /// Calls `open` unless the record says that it has succeeded, telling it whether it may have.
-    async fn open_once<F: Future<Output = Result<Opened, outrider_github::Error>>>(
-        &self,
-        key: &str,
-        open: impl FnOnce(bool) -> F,
-    ) -> Result<Result<Link, outrider_github::Error>, Halt> {
-        let claim = self.run.claim;
-        let earlier: Option<OpenIntent> = intent(&claim.record(), key);
-        if let Some(OpenIntent { opened: Some(link) }) = earlier {
-            return Ok(Ok(link));
-        }
-        let opened = open(earlier.is_some()).await.map(|opened| Link {
-            number: opened.number,
-            url: opened.url,
-        });
-        match &opened {
-            Ok(link) => {
-                intend(
-                    claim,
-                    key,
-                    &OpenIntent {
-                        opened: Some(link.clone()),
-                    },
-                )
-                .await?
-            }
-            Err(_) if is_cancelled(&claim.record()) => return Err(Halt::cancelled()),
-            Err(_) => {}
-        }
-        Ok(opened)
-    }
-
-    /// The last step before a create: records the intent, which only the run's holder can.
-    async fn fence(&self, key: &str) -> anyhow::Result<()> {
-        let recorded = intend(self.run.claim, key, &OpenIntent { opened: None }).await;
-        recorded.map_err(|_| anyhow!("the intent could not be recorded"))
+        self.outbox
+            .open_issue(repo, &base.bot_login, &draft.title, &body)
+            .await
     }
 }

@@ -1,5 +1,7 @@
 //! Self-review: a fresh, read-only session says what the change does and whether anything reaches it.
 
+use std::time::Duration;
+
 use anyhow::Context;
 use outrider_proto::text::{cut, one_line};
 use serde::{Deserialize, Serialize};
@@ -30,13 +32,20 @@ pub enum Review {
     },
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct SelfReview {
     pub call_site: String,
     pub is_orphan: bool,
     pub delivered: Vec<String>,
     pub scoped_out: Vec<String>,
     pub honest_summary: String,
+    /// These three are for a paper.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub mode_cited: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub substitutions: Vec<String>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reframed_insight: String,
 }
 
 /// The round's stored review, or else a new one.
@@ -51,10 +60,16 @@ async fn ask(run: &Run<'_>, evidence: &Evidence<'_>, name: &str) -> Result<Revie
         change::check_out(run, evidence.base, Some(change)).await?;
         let diff = change.read_patch(run, MAX_DIFF_CHARS).await?;
         Ok(Task {
-            prompt: prompt(&bundle::spec(&run.inputs), &String::from_utf8_lossy(&diff)),
+            prompt: prompt(
+                &bundle::spec(&run.inputs, evidence.subject),
+                evidence.subject.paper().is_some(),
+                &String::from_utf8_lossy(&diff),
+            ),
             role: Role::Reader {
                 schema: SCHEMA,
                 max_turns: 20,
+                time: Duration::MAX,
+                tools: None,
             },
         })
     };
@@ -64,7 +79,7 @@ async fn ask(run: &Run<'_>, evidence: &Evidence<'_>, name: &str) -> Result<Revie
         Ok(Review::Failed { reason })
     };
     let answer = match agent::run(run, name, Box::pin(task)).await {
-        Ok(SessionEnd::Finished { text, structured }) => parse(structured, &text),
+        Ok(end @ SessionEnd::Finished { .. }) => parse(&end),
         Ok(SessionEnd::Failed { reason, .. }) => return failed(reason),
         Ok(SessionEnd::OverBudget) => return failed("The budget had run out.".into()),
         Err(halt) => return failed(run.claim.showable(&halt.into_failure()?)),
@@ -72,10 +87,16 @@ async fn ask(run: &Run<'_>, evidence: &Evidence<'_>, name: &str) -> Result<Revie
     let Some(review) = answer else {
         return failed("The reviewer's answer was not in the form asked for.".into());
     };
-    let all_text = [&review.call_site, &review.honest_summary]
-        .into_iter()
-        .chain(&review.delivered)
-        .chain(&review.scoped_out);
+    let all_text = [
+        &review.call_site,
+        &review.honest_summary,
+        &review.mode_cited,
+        &review.reframed_insight,
+    ]
+    .into_iter()
+    .chain(&review.delivered)
+    .chain(&review.scoped_out)
+    .chain(&review.substitutions);
     let secrets = secrets_in(
         &run.claim.scanner,
         "the self-review",
@@ -88,20 +109,16 @@ async fn ask(run: &Run<'_>, evidence: &Evidence<'_>, name: &str) -> Result<Revie
     })
 }
 
-fn prompt(spec: &str, diff: &str) -> String {
+fn prompt(spec: &str, is_paper: bool, diff: &str) -> String {
     let shown = cut(diff, MAX_DIFF_CHARS);
     render(
         "review.md",
-        &json!({"spec": spec, "diff": shown.trim_end(), "is_cut": shown != diff}),
+        &json!({"spec": spec, "is_paper": is_paper, "diff": shown.trim_end(), "is_cut": shown != diff}),
     )
 }
 
-/// Some models answer with the JSON as text, in place of calling the tool.
-fn parse(structured: Option<serde_json::Value>, text: &str) -> Option<SelfReview> {
-    match structured {
-        Some(value) => serde_json::from_value(value).ok(),
-        None => serde_json::from_str(text.get(text.find('{')?..=text.rfind('}')?)?).ok(),
-    }
+fn parse(end: &SessionEnd) -> Option<SelfReview> {
+    serde_json::from_value(end.json()?).ok()
 }
 
 impl SelfReview {
@@ -120,6 +137,9 @@ impl SelfReview {
             delivered: list(self.delivered),
             scoped_out: list(self.scoped_out),
             honest_summary: one_line(&self.honest_summary, 2000),
+            mode_cited: one_line(&self.mode_cited, 100),
+            substitutions: list(self.substitutions),
+            reframed_insight: one_line(&self.reframed_insight, 1000),
         }
     }
 }
@@ -132,6 +152,7 @@ mod tests {
     fn the_reviewers_prompt() {
         insta::assert_snapshot!(prompt(
             "# The brief\n\n(as for the implementer)",
+            false,
             "--- a/x\n+++ b/x\n"
         ));
     }
@@ -139,7 +160,13 @@ mod tests {
     #[test]
     fn only_a_whole_answer_is_a_review() {
         let whole = r#"{"call_site":"a::b","is_orphan":false,"delivered":[],"scoped_out":[],"honest_summary":"ok"}"#;
-        assert!(parse(None, &format!("```json\n{whole}\n```")).is_some());
+        let parse = |text: &str| {
+            parse(&SessionEnd::Finished {
+                text: text.into(),
+                structured: None,
+            })
+        };
+        assert!(parse(&format!("For {{x}}:\n```json\n{whole}\n```\n{{}}")).is_some());
         for broken in [
             "",
             "} {",
@@ -148,7 +175,7 @@ mod tests {
             &whole.replace("false", "\"no\""),
             r#"{"call_site":"a"}"#,
         ] {
-            assert_eq!(parse(None, broken), None, "{broken}");
+            assert_eq!(parse(broken), None, "{broken}");
         }
     }
 }

@@ -6,6 +6,7 @@ use super::draft::{self, Draft, Ending};
 use super::evidence::Evidence;
 use super::install::Installed;
 use super::prepare::Base;
+use super::subject::Subject;
 use super::{PATCH, Run, gate, review, verify};
 use crate::halt::Halt;
 
@@ -54,12 +55,17 @@ pub struct Repair {
 pub async fn best_change<'a>(
     run: &Run<'_>,
     base: &'a Base,
+    subject: &'a Subject,
     installed: &'a Installed,
 ) -> Result<Evidence<'a>, Halt> {
     let claim = run.claim;
-    let first = draft::draft(run, base, installed);
+    let first = draft::draft(run, base, subject, installed);
     let first = claim.stage(&Round(0).session(), first).await?;
-    let mut latest = judge(run, Evidence::new(base, installed, Round(0), first)).await?;
+    let mut latest = judge(
+        run,
+        Evidence::new(base, subject, installed, Round(0), first),
+    )
+    .await?;
     let mut best = latest.clone();
     let mut repairs = Vec::new();
 
@@ -80,7 +86,11 @@ pub async fn best_change<'a>(
             record(Some(reason));
             break;
         }
-        latest = judge(run, Evidence::new(base, installed, round, repaired)).await?;
+        latest = judge(
+            run,
+            Evidence::new(base, subject, installed, round, repaired),
+        )
+        .await?;
         // A secret or a blocked path decides the run, whichever session brought it.
         let is_usable = latest.verdicts().is_usable();
         let why_worse = latest.why_worse_than(&best).filter(|_| is_usable);
@@ -94,7 +104,7 @@ pub async fn best_change<'a>(
     if let Some(patch) = best.change().and_then(|change| change.patch.as_ref()) {
         claim.list_as(PATCH, patch).await;
     }
-    if best.review.is_none() && best.route(run).publishes() {
+    if best.review.is_none() && best.gated.is_some() && best.route(run).publishes() {
         best.review = Some(review::review(run, &best).await?);
     }
     Ok(best)

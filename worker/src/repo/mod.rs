@@ -3,10 +3,12 @@
 mod branches;
 mod checkout;
 mod git;
+mod history;
 mod mirror;
 mod remote;
 mod snapshot;
 
 pub use checkout::{Author, Checkout, DiffStat};
+pub use history::PAPER_TRAILER;
 pub use mirror::Mirror;
 pub use remote::Remote;

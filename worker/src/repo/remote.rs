@@ -22,6 +22,23 @@ impl Remote {
         }
     }
 
+    /// A key for the target that outlasts a rename.
+    pub fn identity(&self) -> String {
+        let name = match self {
+            Self::Local(_) => self.address(),
+            Self::Hosted(repo) => format!("{} {}", repo.info.html_url.authority(), repo.info.id),
+        };
+        hex::encode(&ring::digest::digest(&ring::digest::SHA256, name.as_bytes()).as_ref()[..16])
+    }
+
+    /// `OWNER/NAME`, or nothing for a local target.
+    pub fn slug(&self) -> String {
+        let info = self.hosted().map(|repo| &repo.info);
+        info.map_or(String::new(), |info| {
+            format!("{}/{}", info.owner, info.name)
+        })
+    }
+
     pub fn hosted(&self) -> Option<&Repo> {
         match self {
             Self::Local(_) => None,

@@ -55,6 +55,8 @@ pub enum Channel {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
+    Preflight,
+    Substitution,
     AgentFailed,
     OverBudget,
     Secret,
@@ -142,7 +144,12 @@ pub fn route(verdicts: Verdicts, rules: Rules) -> Route {
         (AgentFailed | NoChange, _) => (Status::ClaudeFailed, false, Nothing),
         (OverBudget, _) => (Status::AbortedBudgetExceeded, false, Nothing),
         (Secret, _) => (Status::AbortedSecretInPayload, false, Nothing),
-        (Declined, _) => (Status::BriefDeclinedOpenAsIssue, false, Nothing),
+        (Declined, _) if rules.source == Source::Brief => {
+            (Status::BriefDeclinedOpenAsIssue, false, Nothing)
+        }
+        (Declined | Preflight | Substitution, channel) => {
+            return route_without_code(cause, channel);
+        }
         (BlockedPath, _) => (Status::RejectedPathViolations, false, Nothing),
         (TestsFailed, _) => (Status::SkippedTestFailure, false, Nothing),
         (CanaryMissing, BranchOnly) => (Status::BranchPushedCanaryMissing, true, Nothing),
@@ -164,6 +171,25 @@ pub fn route(verdicts: Verdicts, rules: Rules) -> Route {
         status,
         cause,
         pushes,
+        opens,
+    }
+}
+
+/// For a paper that is only written about.
+pub fn route_without_code(cause: Cause, channel: Channel) -> Route {
+    let (status, opens) = match (cause, channel) {
+        (_, Channel::BranchOnly) => (Status::LeadCapturedNoIssue, Opens::Nothing),
+        (_, Channel::Pulls { has_issues: false }) => {
+            (Status::SkippedIssuesDisabled, Opens::Nothing)
+        }
+        (Cause::Preflight, _) => (Status::IssueOpenedPreflight, Opens::Issue),
+        (Cause::Substitution, _) => (Status::IssueOpenedSubstitution, Opens::Issue),
+        _ => (Status::IssueOpened, Opens::Issue),
+    };
+    Route {
+        status,
+        cause,
+        pushes: false,
         opens,
     }
 }

@@ -62,7 +62,11 @@ fn every_case() -> impl Iterator<Item = (Verdicts, Rules)> {
 fn nothing_is_published_that_a_gate_stopped() {
     for case @ (verdicts, rules) in every_case() {
         let route = route(verdicts, rules);
-        assert!(verdicts.is_usable() || !route.publishes(), "{case:?}");
+        let is_write_up = route.status == Status::IssueOpened && !route.pushes;
+        assert!(
+            verdicts.is_usable() || is_write_up || !route.publishes(),
+            "{case:?}"
+        );
         assert!(!verdicts.holds_secret || route.status.is_red(), "{case:?}");
         match route.opens {
             Opens::Pull { is_draft } => {

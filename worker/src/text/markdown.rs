@@ -45,6 +45,46 @@ pub fn plain(text: &str) -> String {
     NUMBERED.replace(&safe, r"$1\$2").into()
 }
 
+/// A document. Its paragraphs, headings, list items and code blocks keep their shape.
+pub fn prose(text: &str) -> String {
+    static MARK: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"^(?:(?<heading>#{1,6})|[-*+]|(?<number>[0-9]{1,3})[.)]) +"));
+    static FENCE: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^ *```[^`\n]*$\n?"));
+    let mut blocks = Vec::new();
+    for (index, part) in FENCE.split(text).enumerate() {
+        if index % 2 == 1 {
+            blocks.push(fenced(&without_closing_words(part), "text"));
+            continue;
+        }
+        let mut pieces = vec![(String::new(), String::new())];
+        for line in part.lines().map(str::trim) {
+            let mark = MARK.captures(line);
+            let start = match &mark {
+                Some(mark) if mark.name("heading").is_some() => Some("### ".into()),
+                Some(mark) => Some(
+                    mark.name("number")
+                        .map_or("- ".into(), |n| format!("{}. ", n.as_str())),
+                ),
+                None => {
+                    let follows_heading = pieces.last().is_some_and(|(start, _)| start == "### ");
+                    (line.is_empty() || follows_heading).then(String::new)
+                }
+            };
+            pieces.extend(start.map(|start| (start, String::new())));
+            if let Some((_, words)) = pieces.last_mut() {
+                words.extend([&line[mark.map_or(0, |mark| mark[0].len())..], " "]);
+            }
+        }
+        pieces.retain(|(_, words)| !words.trim().is_empty());
+        blocks.extend(
+            pieces
+                .iter()
+                .map(|(start, words)| format!("{start}{}", plain(&words.replace("**", "")))),
+        );
+    }
+    blocks.join("\n\n")
+}
+
 /// There an underscore means nothing to Markdown, and names read better without a backslash.
 fn is_inside_a_word(line: &str, at: usize) -> bool {
     line[..at].ends_with(char::is_alphanumeric) && line[at + 1..].starts_with(char::is_alphanumeric)
@@ -152,6 +192,25 @@ mod tests {
                 }
             }
             for acted_on in ["@ann", "#12", "#3", "GH-4", "://", "www."] {
+                assert!(!live.contains(acted_on), "{acted_on} in {written:?}");
+            }
+            assert!(!written.contains("<!-- outrider"));
+        }
+
+        #[test]
+        fn a_document_stays_inert(text in TRICKY) {
+            let written = format!("{}\n\nafter", prose(&text));
+            let (mut live, mut in_code) = (String::new(), false);
+            for event in Parser::new(&written) {
+                match event {
+                    Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => in_code = !in_code,
+                    Event::Text(text) if !in_code => live.push_str(&text),
+                    Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Link { .. } | Tag::Image { .. }) => panic!("{written:?}"),
+                    _ => live.push(' '),
+                }
+            }
+            assert!(live.trim().ends_with("after"), "{written:?}");
+            for acted_on in ["@ann", "#12", "GH-4", "://", "www."] {
                 assert!(!live.contains(acted_on), "{acted_on} in {written:?}");
             }
             assert!(!written.contains("<!-- outrider"));

@@ -1,6 +1,7 @@
 //! Prompts and published text. The words are in `templates/`; the filters keep other people's text inert.
 
 mod markdown;
+pub mod marker;
 pub mod naming;
 pub mod withheld;
 
@@ -27,6 +28,7 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
             .expect("a valid constant"),
     );
     templates.add_filter("plain", markdown::plain);
+    templates.add_filter("prose", markdown::prose);
     templates.add_filter("cell", markdown::cell);
     templates.add_filter("code", markdown::code);
     templates.add_filter("fenced", markdown::fenced);
@@ -41,7 +43,13 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
         "review.md",
         "sections.md",
         "pull.md",
-        "issue.md"
+        "issue.md",
+        "lead.md",
+        "paper-sections.md",
+        "paper.md",
+        "select.md",
+        "candidate.md",
+        "discovery.md"
     ] {
         templates
             .add_template(name, source)

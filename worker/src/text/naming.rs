@@ -3,14 +3,15 @@
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
+use outrider_paper::Paper;
 use outrider_proto::text::{first_line, one_line};
 use regex::Regex;
 
 pub const BRANCH_FOLDER: &str = "remyx-recommendation";
 const MAX_TITLE_CHARS: usize = 100;
 
-/// The title that the agent wrote, or else one from the brief.
-pub fn title(written: &str, brief: &str) -> String {
+/// The title that the agent wrote, or else the paper's, or else one from the brief.
+pub fn title(written: &str, brief: &str, paper: Option<&Paper>) -> String {
     let mut line = unquoted(first_line(written));
     if line
         .get(..6)
@@ -21,6 +22,9 @@ pub fn title(written: &str, brief: &str) -> String {
     let title = inert(line);
     if title.chars().any(char::is_alphanumeric) {
         return title;
+    }
+    if let Some(paper) = paper {
+        return inert(&paper.title);
     }
     let opening = first_line(brief);
     if (5..=MAX_TITLE_CHARS).contains(&opening.chars().count()) && !opening.ends_with('.') {
@@ -80,6 +84,29 @@ pub fn branch_stem(title: &str) -> String {
     )
 }
 
+pub fn paper_branch_stem(paper: &Paper, is_refinement: bool) -> String {
+    static UNFIT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?:[^a-z0-9._-]|\.\.+|\.lock)+").expect("a valid constant"));
+    let title = paper.title.to_lowercase();
+    let slug: String = UNFIT.replace_all(&title, "-").chars().take(60).collect();
+    let mut stem = slug.trim_matches(['-', '.']).to_owned();
+    // A title such as "Production" must not make a branch that deployments watch.
+    if stem.len() < 20 {
+        stem = format!("{stem}-{}", paper.id).replace('/', "-");
+    }
+    let suffix = if is_refinement { "-refined" } else { "" };
+    format!("{}{suffix}", stem.trim_start_matches('-'))
+}
+
+/// Whether `name` is `stem`, perhaps refined, under any of its [`branch_names`].
+pub fn is_branch_of(name: &str, stem: &str) -> bool {
+    static SUFFIX: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(?:-refined)?(?:-v[0-9]+|-[0-9]{8})?$").expect("a valid constant")
+    });
+    name.strip_prefix(stem)
+        .is_some_and(|suffix| SUFFIX.is_match(suffix))
+}
+
 /// The names to try, best first. The last is the run's alone.
 pub fn branch_names(stem: &str, day: Timestamp, run: &str) -> impl Iterator<Item = String> {
     let versions = (2..=20).map(|version| format!("-v{version}"));
@@ -105,14 +132,17 @@ mod tests {
             ),
             ("Bump pkg@2\u{1b}[31m", "Bump pkg@2\u{fffd}[31m"),
         ] {
-            assert_eq!(title(written, "unused"), expected);
+            assert_eq!(title(written, "unused", None), expected);
         }
     }
 
     #[test]
     fn without_one_the_brief_gives_the_title() {
-        assert_eq!(title("", "# Add retries\nbody"), "Add retries");
-        assert_eq!(title("\"\"", "Add retries."), "Design brief: Add retries.");
+        assert_eq!(title("", "# Add retries\nbody", None), "Add retries");
+        assert_eq!(
+            title("\"\"", "Add retries.", None),
+            "Design brief: Add retries."
+        );
     }
 
     #[test]
@@ -133,9 +163,18 @@ mod tests {
         #![proptest_config(crate::seeded())]
         #[test]
         fn any_text_gives_a_short_title_and_a_plain_branch(written in "(?s).{0,200}", brief in "(?s)x.{0,200}") {
-            let title = title(&written, &brief);
+            let title = title(&written, &brief, None);
             assert!((1..=MAX_TITLE_CHARS).contains(&title.chars().count()));
             assert!(Regex::new("^remyx-recommendation/[a-z0-9][a-z0-9-]{0,39}$").unwrap().is_match(&branch_stem(&title)));
+        }
+
+        #[test]
+        fn any_paper_gives_a_branch_that_git_takes(title in r"(\.|lock|-|/|@| |é|Main|x{9}){0,14}") {
+            let paper = Paper::new("hep-th/9901001".parse().unwrap(), title, "");
+            let stem = paper_branch_stem(&paper, false);
+            assert!(Regex::new("^[a-z0-9][a-z0-9._-]{12,60}[a-z0-9]$").unwrap().is_match(&stem), "{stem}");
+            assert!(!stem.contains("..") && !stem.ends_with(".lock"), "{stem}");
+            assert!(is_branch_of(&format!("{}-v2", paper_branch_stem(&paper, true)), &stem));
         }
     }
 }

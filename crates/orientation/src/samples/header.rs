@@ -34,7 +34,7 @@ pub(super) fn after_licence(text: &str) -> &str {
 }
 
 /// The first line of what the module says about itself.
-pub(super) fn first_doc_line(text: &str, language: Language) -> Option<&str> {
+pub(crate) fn first_doc_line(text: &str, language: Language) -> Option<&str> {
     let lines = after_licence(text).lines().map(str::trim);
     let mut lines = lines.filter(|line| !line.is_empty());
     let doc = match language {

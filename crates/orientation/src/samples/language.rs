@@ -36,7 +36,7 @@ const TEST_SUPPORT: [&str; 8] = [
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Language {
+pub(crate) enum Language {
     Python,
     Rust,
     Go,
@@ -45,19 +45,19 @@ pub(super) enum Language {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Role {
+pub(crate) enum Role {
     Module,
     Test,
 }
 
-pub(super) struct Source<'a> {
-    pub(super) path: &'a str,
-    pub(super) language: Language,
-    pub(super) role: Role,
+pub(crate) struct Source<'a> {
+    pub(crate) path: &'a str,
+    pub(crate) language: Language,
+    pub(crate) role: Role,
 }
 
 /// `None` for a file that would make a poor sample.
-pub(super) fn classify(path: &str) -> Option<Source<'_>> {
+pub(crate) fn classify(path: &str) -> Option<Source<'_>> {
     let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
     let (stem, extension) = name.rsplit_once('.')?;
     let language = match extension {

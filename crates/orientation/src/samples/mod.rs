@@ -1,7 +1,7 @@
 //! A few modules and tests in the repository's main language, to show its style.
 
-mod header;
-mod language;
+pub(crate) mod header;
+pub(crate) mod language;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -93,7 +93,7 @@ fn in_package(mut paths: Vec<&str>) -> Vec<&str> {
 }
 
 /// At most `count` paths at even steps, since neighbours tend to be alike.
-fn spread<'a>(paths: &[&'a str], count: usize) -> Vec<&'a str> {
+pub(crate) fn spread<'a>(paths: &[&'a str], count: usize) -> Vec<&'a str> {
     let count = count.min(paths.len());
     let middle_of_part = |part| (2 * part + 1) * paths.len() / (2 * count);
     (0..count).map(|part| paths[middle_of_part(part)]).collect()

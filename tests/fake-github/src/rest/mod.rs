@@ -40,6 +40,11 @@ pub(crate) fn routes() -> Router<Shared> {
                     &path("/issues"),
                     get(threads::list_issues).post(threads::create_issue),
                 )
+                .route(&path("/issues/{number}"), get(threads::get_issue))
+                .route(
+                    &path("/issues/{number}/comments"),
+                    get(threads::list_comments),
+                )
                 .route(&path("/issues/{number}/labels"), post(threads::add_labels));
         }
     }

@@ -71,6 +71,31 @@ pub(super) async fn list_issues(call: Call) -> Reply {
     call.page(repo, issues.collect())
 }
 
+pub(super) async fn get_issue(call: Call) -> Reply {
+    let mut world = call.world.lock();
+    let (caller, repo) = call.enter(&mut world)?;
+    require(&caller, Level::Read, "issues", repo)?;
+    let number: u64 = call.param("number")?;
+    let mut threads = repo.threads.iter();
+    let thread = threads.find(|thread| thread.issue.number == number);
+    Ok(Json(issue_json(
+        &call,
+        repo,
+        thread.ok_or_else(Refusal::not_found)?,
+    ))
+    .into_response())
+}
+
+pub(super) async fn list_comments(call: Call) -> Reply {
+    let mut world = call.world.lock();
+    let (caller, repo) = call.enter(&mut world)?;
+    require(&caller, Level::Read, "issues", repo)?;
+    let thread = repo.thread(call.param("number")?);
+    let comments = thread.ok_or_else(Refusal::not_found)?.comments.iter();
+    let comments = comments.map(|(login, body)| json!({"user": {"login": login}, "body": body}));
+    Ok(Json(comments.collect::<Value>()).into_response())
+}
+
 pub(super) async fn create_pull(call: Call, Json(new): Json<NewPull>) -> Reply {
     let mut world = call.world.lock();
     let (caller, repo) = call.enter(&mut world)?;
@@ -215,7 +240,13 @@ fn in_state<'r>(
         Some(_) => return Err(Refusal::invalid("state")),
     };
     let threads = repo.threads.iter();
-    Ok(threads.filter(move |thread| wanted.is_none_or(|state| thread.issue.state == state)))
+    let mut threads: Vec<_> = threads
+        .filter(|thread| wanted.is_none_or(|state| thread.issue.state == state))
+        .collect();
+    if call.query::<String>("sort")?.as_deref() == Some("updated") {
+        threads.sort_by_key(|thread| thread.updated_at);
+    }
+    Ok(threads.into_iter())
 }
 
 fn thread_json(call: &Call, repo: &Repository, thread: &Thread) -> Value {
@@ -232,7 +263,10 @@ fn thread_json(call: &Call, repo: &Repository, thread: &Thread) -> Value {
         "body": Some(&issue.body).filter(|body| !body.is_empty()),
         "state": issue.state,
         "user": {"login": issue.author},
+        "author_association": if issue.author == repo.owner { "OWNER" } else { "NONE" },
         "labels": labels_json(thread),
+        "created_at": thread.created_at,
+        "updated_at": thread.updated_at,
     })
 }
 
@@ -264,6 +298,7 @@ fn pull_json(call: &Call, repo: &Repository, thread: &Thread) -> Option<Value> {
     pull["head"]["sha"] = json!(tip.as_ref().unwrap_or(opened_at));
     pull["base"] = json!({"ref": base, "repo": {"id": repo.id}});
     pull["draft"] = json!(draft);
+    pull["merged_at"] = json!(thread.merged_at);
     Some(pull)
 }
 

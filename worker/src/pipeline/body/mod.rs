@@ -1,15 +1,19 @@
 //! The text of a PR or an Issue, fitted to GitHub's limit.
 
+mod paper;
+
 use outrider_gates::{SecretScanner, Verdict};
-use outrider_proto::text::{cut, printable};
+use outrider_proto::text::{cut, one_line, printable};
 use serde::Serialize;
 use serde_json::json;
 
+use self::paper::{PaperFacts, licence_rows};
 use super::review::SelfReview;
 use super::rounds::Repair;
 use super::rows::{Item, Row};
+use super::{Base, Run, Subject};
 use crate::route::Cause;
-use crate::text::render;
+use crate::text::{cited_issues, render};
 
 /// GitHub takes 65,536 characters. Bytes are counted, as there are never fewer.
 const MAX_BODY_BYTES: usize = 60_000;
@@ -25,6 +29,10 @@ pub struct Facts<'a> {
     pub co_author: String,
     pub brief: Excerpt<'a>,
     pub cited: Vec<&'a str>,
+    pub paper: Option<PaperFacts<'a>>,
+    pub licences: Vec<serde_json::Value>,
+    /// Why a paper comes with no code.
+    pub analysis: &'a str,
     pub start_from_ref: Option<&'a str>,
     pub review: Option<&'a SelfReview>,
     pub cause: Cause,
@@ -35,6 +43,53 @@ pub struct Facts<'a> {
     pub last_words: &'a str,
     pub branch: Option<&'a str>,
     pub diff: Option<&'a str>,
+}
+
+impl<'a> Facts<'a> {
+    /// All that does not depend on a change.
+    pub fn of(
+        run: &'a Run<'_>,
+        base: &Base,
+        subject: &'a Subject,
+        marker: &'a str,
+        cause: Cause,
+    ) -> Self {
+        let (brief, author) = (&run.inputs.lead_content, &base.author);
+        let name = one_line(&author.name.replace(['<', '>', '@', '#', '`'], ""), 100);
+        Self {
+            run: run.claim.run.as_str(),
+            marker,
+            model: &run.model.model,
+            co_author: format!("{name} <{}>", author.email),
+            brief: Excerpt {
+                text: brief,
+                is_cut: false,
+            },
+            cited: cited_issues(brief),
+            paper: subject.assignment().map(PaperFacts::new),
+            licences: match subject {
+                Subject::Brief(context) => licence_rows(&context.licences, None),
+                Subject::Paper(assignment) => {
+                    let scan = &assignment.reading.licence;
+                    licence_rows(&scan.findings, Some(&scan.verdict))
+                }
+            },
+            analysis: "",
+            start_from_ref: run
+                .inputs
+                .start_from_ref
+                .as_ref()
+                .map(|name| name.0.as_str()),
+            review: None,
+            cause,
+            rows: Vec::new(),
+            repairs: &[],
+            is_tidied: false,
+            last_words: "",
+            branch: None,
+            diff: None,
+        }
+    }
 }
 
 #[derive(Clone, Serialize)]
@@ -79,7 +134,12 @@ pub fn fitted(template: &str, mut facts: Facts<'_>) -> String {
                 text: &brief[..kept],
                 is_cut: true,
             };
+        } else if facts.analysis.len() > 2000 {
+            facts.analysis = &facts.analysis[..facts
+                .analysis
+                .floor_char_boundary(facts.analysis.len() * 3 / 4)];
         } else if facts.diff.take().is_none()
+            && !facts.paper.as_mut().is_some_and(PaperFacts::shorten)
             && !drop_a_detail(&mut facts.rows)
             && facts.review.take().is_none()
             && std::mem::take(&mut facts.repairs).is_empty()
