@@ -6,6 +6,7 @@
 mod adapter;
 mod files;
 mod go;
+mod imports;
 mod javascript;
 mod model;
 mod new_modules;
@@ -24,6 +25,7 @@ mod test_changes;
 mod tree;
 
 pub use files::is_test_file;
+pub use imports::{Imports, imports_around};
 pub use study::{Edit, Gap, GapKind, Spot, Study, study};
 pub use test_changes::{TestChange, TestChangeKind};
 pub use tree::{Listing, MAX_SOURCE_BYTES, Side, Store, Unread};

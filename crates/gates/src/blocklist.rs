@@ -60,7 +60,7 @@ impl Blocklist {
     }
 
     /// The first pattern that covers `path`.
-    pub(crate) fn covering(&self, path: &[u8]) -> Option<&str> {
+    pub fn covering(&self, path: &[u8]) -> Option<&str> {
         let path = path.to_lowercase();
         let candidate = globset::Candidate::from_bytes(&path);
         let glob = self.globs.matches_candidate(&candidate).into_iter().min()?;

@@ -16,6 +16,7 @@ pub mod secrets;
 
 pub use blocklist::{Blocklist, BlocklistError};
 pub use change::{Change, ChangedFile, Entry, MAX_BLOB_BYTES, Mode};
+pub use code::store::imports_around;
 pub use error::Error;
 pub use outrider_code::is_test_file;
 pub use report::{Band, Contribution, DiffRisk, Finding, Gate, Report, Verdict};

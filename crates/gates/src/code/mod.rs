@@ -1,6 +1,6 @@
 //! The gates that read source code. `outrider-code` finds the facts, and these judge them.
 
-mod store;
+pub(crate) mod store;
 mod wording;
 
 use outrider_code::{Gap, Spot, Study};

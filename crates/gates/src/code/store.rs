@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use bstr::ByteSlice;
-use outrider_code::{Edit, Listing, Side, Store, Study, Unread};
+use outrider_code::{Edit, Imports, Listing, Side, Store, Study, Unread};
 
 use crate::{Change, ChangedFile, Entry, Error, Mode, Policy};
 
@@ -23,12 +23,29 @@ pub fn study(change: &mut Change, files: &[&ChangedFile], policy: &Policy) -> Re
         in_head: is_regular(&file.new),
     });
     let edits: Vec<_> = edits.filter(|edit| edit.in_base || edit.in_head).collect();
+    through(change, |store| {
+        outrider_code::study(store, &edits, policy.tests_count_as_use)
+    })
+}
+
+/// What `path` imports in the head tree, and which of `suspects` import it.
+pub fn imports_around(
+    change: &mut Change,
+    path: &str,
+    suspects: &[String],
+) -> Result<Imports, Error> {
+    through(change, |store| {
+        outrider_code::imports_around(store, path, suspects)
+    })
+}
+
+fn through<T>(change: &mut Change, look: impl FnOnce(&dyn Store) -> T) -> Result<T, Error> {
     let store = ChangeStore {
         change: RefCell::new(change),
         failure: RefCell::new(None),
     };
-    let study = outrider_code::study(&store, &edits, policy.tests_count_as_use);
-    store.failure.into_inner().map_or(Ok(study), Err)
+    let seen = look(&store);
+    store.failure.into_inner().map_or(Ok(seen), Err)
 }
 
 impl ChangeStore<'_> {
