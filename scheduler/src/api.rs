@@ -3,11 +3,11 @@
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
-use outrider_proto::RunId;
 use outrider_proto::record::{RunRecord, State};
 use outrider_proto::store::Store;
 use outrider_proto::text::one_line;
 use outrider_proto::v1::{self, runs_server};
+use outrider_proto::{BadInput, RunId};
 use tokio_util::io::ReaderStream;
 use tonic::{Request, Response, Status};
 
@@ -20,10 +20,18 @@ pub struct Api {
     pub index: Index,
 }
 
-type Reply<T> = Result<Response<T>, Status>;
+pub type Reply<T> = Result<Response<T>, Status>;
 
 fn unavailable(error: impl Into<anyhow::Error>) -> Status {
     Status::unavailable(format!("{:#}", error.into()))
+}
+
+/// The caller's mistake, or else ours.
+pub fn failure(error: anyhow::Error) -> Status {
+    match error.downcast::<BadInput>() {
+        Ok(bad) => Status::invalid_argument(bad.0),
+        Err(error) => unavailable(error),
+    }
 }
 
 fn no_such_run(id: &str) -> Status {

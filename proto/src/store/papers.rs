@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use async_nats::jetstream::context::PublishErrorKind;
 use async_nats::jetstream::message::PublishMessage;
 use async_nats::jetstream::{self, stream};
+use futures::TryFutureExt;
 use outrider_paper::Paper;
 use serde_json::value::to_raw_value;
 use tokio::sync::OnceCell;
@@ -50,7 +51,9 @@ impl PaperLog {
                 ..Default::default()
             })
         };
-        let opened = self.stream.get_or_try_init(create).await;
+        // Of two schedulers that create it at once, one is refused, since their identities differ.
+        let open = || create().or_else(|_| self.js.get_stream(STREAM).map_err(anyhow::Error::from));
+        let opened = self.stream.get_or_try_init(open).await;
         opened.context("the paper store in NATS is unreachable")
     }
 
