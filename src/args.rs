@@ -1,10 +1,15 @@
 //! The command line.
 
+mod catalog;
+mod interests;
+
 use std::net::SocketAddr;
 use std::num::NonZero;
 use std::path::PathBuf;
 
+pub use catalog::*;
 use clap::{Arg, ArgMatches, Args, FromArgMatches, Parser, Subcommand};
+pub use interests::*;
 use outrider_proto::inputs::{GivenInputs, INPUTS, Support};
 
 /// Turns a design brief into a reviewed draft pull request.
@@ -16,6 +21,20 @@ pub struct Cli {
     pub command: Command,
     #[command(flatten)]
     pub global: Global,
+}
+
+impl Cli {
+    pub fn read() -> Self {
+        let mut cli = Self::parse();
+        cli.global.json |= match &cli.command {
+            Command::Rank(RankArgs { format, .. })
+            | Command::Papers(Group { format, .. })
+            | Command::Search(Group { format, .. })
+            | Command::Interests(Group { format, .. }) => format.is_json(),
+            _ => false,
+        };
+        cli
+    }
 }
 
 #[derive(Args, Clone)]
@@ -42,7 +61,18 @@ pub enum Command {
     /// Look at runs, or cancel one
     #[command(subcommand)]
     Runs(RunsCommand),
-    /// Make a whole run on a small bundled repository, with a scripted model
+    /// Rank stored papers for a repository, with no agent and no outside request
+    #[command(
+        after_help = "Example:\n  outrider papers refresh --wait\n  outrider rank --repo . --top 10"
+    )]
+    Rank(RankArgs),
+    /// Fetch or import papers, and see the best ones for your interests
+    Papers(Group<PapersCommand>),
+    /// Look through the stored papers
+    Search(Group<SearchCommand>),
+    /// Say what you want papers about
+    Interests(Group<InterestsCommand>),
+    /// Run a brief and a paper on a small bundled repository, with a scripted model
     Demo,
     /// Check the set-up, and say how to fix it
     Doctor,

@@ -13,7 +13,10 @@ use tonic::transport::{Channel, Endpoint};
 
 use crate::local::{Home, Needs, Stack};
 
-pub type Api = RunsClient<InterceptedService<Channel, Bearer>>;
+pub const MAX_REPLY_BYTES: usize = 64 << 20;
+
+pub type Link = InterceptedService<Channel, Bearer>;
+pub type Api = RunsClient<Link>;
 
 #[derive(Clone)]
 pub struct Bearer(AsciiMetadataValue);
@@ -30,6 +33,7 @@ impl Interceptor for Bearer {
     }
 }
 
+#[expect(clippy::large_enum_variant, reason = "a command has only one")]
 pub enum Server {
     Local(Stack),
     Remote(String),
@@ -43,11 +47,15 @@ impl Server {
         })
     }
 
-    /// Starts what `needs` asks for, if the stack is local.
     pub async fn connect(&self, needs: Needs) -> Result<Api> {
+        self.link(needs).await.map(runs)
+    }
+
+    /// Starts what `needs` asks for, if the stack is local.
+    pub async fn link(&self, needs: Needs) -> Result<Link> {
         match self {
             Self::Local(stack) => {
-                connect(
+                link(
                     &stack.ensure(needs).await?.to_string(),
                     &stack.home.api_token()?,
                 )
@@ -57,13 +65,23 @@ impl Server {
                 let token = std::env::var("OUTRIDER_TOKEN").map_err(|_| {
                     bad_input!("--server needs a token. Set OUTRIDER_TOKEN to the contents of `api.token` in the scheduler's home.")
                 })?;
-                connect(address, &token).await
+                link(address, &token).await
             }
         }
     }
 }
 
-pub async fn connect(address: &str, token: &str) -> Result<Api> {
+pub fn runs(link: Link) -> Api {
+    RunsClient::new(link).max_decoding_message_size(MAX_REPLY_BYTES)
+}
+
+/// The local scheduler, if it runs. Nothing is started.
+pub async fn link_if_running(stack: &Stack) -> Option<Link> {
+    let address = stack.address()?.to_string();
+    link(&address, &stack.home.api_token().ok()?).await.ok()
+}
+
+async fn link(address: &str, token: &str) -> Result<Link> {
     // The token travels in the clear, so it stays on this machine.
     let address =
         crate::args::loopback(address.trim_start_matches("http://").trim_end_matches('/'))
@@ -81,7 +99,7 @@ pub async fn connect(address: &str, token: &str) -> Result<Api> {
     let channel = channel.with_context(|| {
         format!("No scheduler answers at {address}. Start one there, or check --server")
     })?;
-    Ok(RunsClient::with_interceptor(channel, Bearer(bearer)).max_decoding_message_size(64 << 20))
+    Ok(InterceptedService::new(channel, Bearer(bearer)))
 }
 
 /// The reply to a call, or the server's own words as the error.
@@ -94,6 +112,7 @@ pub fn refusal(status: tonic::Status) -> anyhow::Error {
         Code::InvalidArgument | Code::NotFound | Code::Unauthenticated => {
             BadInput(status.message().into()).into()
         }
+        Code::FailedPrecondition => anyhow!("{}", status.message()),
         _ => anyhow!("the scheduler failed: {}", status.message()),
     }
 }

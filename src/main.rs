@@ -11,14 +11,13 @@ mod submission;
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
-use clap::Parser;
 use outrider_proto::BadInput;
 use outrider_proto::text::printable;
 
 use crate::args::Cli;
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::read();
     let wants_json = cli.global.json;
     let ran = tokio::runtime::Runtime::new()
         .map_err(Into::into)

@@ -107,7 +107,7 @@ fn expand_home(path: &str) -> PathBuf {
         .unwrap_or_else(|| path.into())
 }
 
-fn target(repo: Option<&str>) -> Result<Target, BadInput> {
+pub fn target(repo: Option<&str>) -> Result<Target, BadInput> {
     let Some(repo) = repo else {
         let origin = ask_git(Path::new("."), &["remote", "get-url", "origin"])
             .map_err(|_| bad_input!("This folder has no git remote `origin`. Give --repo OWNER/NAME, or --repo . for a local branch."))?;

@@ -7,12 +7,14 @@ use console::style;
 use outrider_proto::credentials::Credentials;
 use outrider_proto::inputs::Inputs;
 use outrider_proto::text::printable;
+use outrider_proto::v1::StatsRequest;
+use outrider_proto::v1::papers_client::PapersClient;
 use outrider_sandbox::{Ending, Engine, Limits, Owner, Spec, User};
 use outrider_worker::access::Keys;
 use serde::Serialize;
 
 use crate::args::Global;
-use crate::client::{Server, reply};
+use crate::client::{Link, Server, link_if_running, reply};
 use crate::local::{Home, Needs, Stack};
 use crate::show;
 
@@ -52,7 +54,7 @@ fn check(name: &'static str, otherwise: Level, found: Result<String>) -> Check {
 
 pub async fn doctor(global: &Global) -> Result<ExitCode> {
     let checks = match Server::choose(global.server.as_deref()) {
-        Ok(remote @ Server::Remote(_)) => vec![check("server", Level::Fail, server(&remote).await)],
+        Ok(remote @ Server::Remote(_)) => remote_checks(&remote).await,
         Ok(Server::Local(stack)) => local_checks(&stack).await,
         Err(error) => vec![check("home", Level::Fail, Err(error))],
     };
@@ -111,10 +113,41 @@ async fn local_checks(stack: &Stack) -> Vec<Check> {
             Level::Fail,
             Ok(running.unwrap_or_else(|| "not running; a run starts it".into())),
         ),
+        check("papers", Level::Warn, local_papers(stack).await),
         check("model key", Level::Warn, model_key()),
         check("github", Level::Warn, github()),
     ]);
     checks
+}
+
+async fn remote_checks(remote: &Server) -> Vec<Check> {
+    let mut checks = vec![check("server", Level::Fail, server(remote).await)];
+    if let (Level::Ok, Ok(link)) = (checks[0].level, remote.link(Needs::Scheduler).await) {
+        checks.push(check("papers", Level::Warn, papers(link).await));
+    }
+    checks
+}
+
+async fn local_papers(stack: &Stack) -> Result<String> {
+    outrider_arxiv::Settings::from_env()?;
+    outrider_proto::store::tier_floors()?;
+    match link_if_running(stack).await {
+        Some(link) => papers(link).await,
+        None => {
+            Ok("not looked at, as the stack is not running; see `outrider search stats`".into())
+        }
+    }
+}
+
+async fn papers(link: Link) -> Result<String> {
+    let stats = reply(PapersClient::new(link).stats(StatsRequest {}).await)?;
+    let newest = stats
+        .newest
+        .map(|day| format!(", up to {day}"))
+        .unwrap_or_default();
+    let said = format!("{} stored{newest}. {}", stats.papers, stats.harvest);
+    ensure!(!stats.stale, said);
+    Ok(said)
 }
 
 async fn server(server: &Server) -> Result<String> {

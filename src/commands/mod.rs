@@ -1,3 +1,4 @@
+mod catalog;
 mod demo;
 mod doctor;
 mod gate;
@@ -18,6 +19,10 @@ pub async fn dispatch(Cli { command, global }: Cli) -> Result<ExitCode> {
         Command::Demo => return demo::demo(&global).await,
         Command::Doctor => return doctor::doctor(&global).await,
         Command::Gate(args) => return gate::gate(&args, &global),
+        Command::Papers(group) => return catalog::papers(group.command, &global).await,
+        Command::Interests(group) => return catalog::interests(group.command, &global).await,
+        Command::Search(group) => catalog::search(group.command, &global).await?,
+        Command::Rank(args) => catalog::rank(args, &global).await?,
         Command::Trigger(args) => run::trigger(args, &global).await?,
         Command::Runs(command) => runs::runs(command, &global).await?,
         Command::Up { listen } => stack::up(listen, &global).await?,

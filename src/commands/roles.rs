@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use outrider_proto::BadInput;
 use outrider_proto::credentials::Credentials;
 use outrider_sandbox::Limits;
 use outrider_scheduler::Scheduler;
@@ -18,6 +19,8 @@ use crate::local::{Home, Ready};
 
 pub async fn scheduler(args: SchedulerArgs) -> Result<()> {
     start_logging();
+    let arxiv = outrider_arxiv::Settings::from_env().map_err(|bad| BadInput(bad.0))?;
+    let home = Home::open()?;
     let listener = TcpListener::bind(args.listen).await.with_context(|| {
         format!(
             "cannot listen on {}; choose another with --listen",
@@ -26,7 +29,9 @@ pub async fn scheduler(args: SchedulerArgs) -> Result<()> {
     })?;
     let config = outrider_scheduler::Config {
         nats_url: args.role.nats,
-        token: Home::open()?.api_token()?,
+        token: home.api_token()?,
+        arxiv,
+        paper_cache: home.path().join("cache/papers"),
         lease: Duration::from_secs(args.lease_seconds.get().into()),
     };
     let scheduler = Scheduler::start(config).await?;

@@ -9,7 +9,7 @@ use outrider_sandbox_images::Base;
 use serde_json::json;
 
 use crate::args::Global;
-use crate::client::{connect, reply};
+use crate::client::{link_if_running, reply, runs};
 use crate::local::{Home, Needs, Stack};
 use crate::show;
 
@@ -58,9 +58,7 @@ pub async fn down(global: &Global) -> Result<()> {
 }
 
 async fn count_unfinished(stack: &Stack) -> Option<usize> {
-    let mut api = connect(&stack.address()?.to_string(), &stack.home.api_token().ok()?)
-        .await
-        .ok()?;
+    let mut api = runs(link_if_running(stack).await?);
     Some(
         reply(
             api.list(ListRequest {
