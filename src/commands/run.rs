@@ -109,7 +109,7 @@ async fn get_ready(server: &Server, submission: Submission) -> Result<(Api, Subm
 
 /// The worker checks the same again. Here it is said before anything is installed or started.
 async fn check_locally(stack: &Stack, submission: &Submission) -> Result<()> {
-    if submission.inputs.lead_content.is_empty() {
+    if submission.inputs.lacks_brief() {
         return Ok(());
     }
     if !stack.worker_holds_keys() {

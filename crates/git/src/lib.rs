@@ -1,7 +1,8 @@
 //! Runs git without the machine's or a repository's settings.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
 /// What git may inherit: how to find programs, and how to reach and trust a remote.
 const INHERITED: &[&str] = &[
@@ -28,9 +29,13 @@ pub const SAFE_SETTINGS: &[&str] = &[
     "maintenance.auto=false",
 ];
 
+/// With a bare name and a cleared environment, each start would fork this whole process.
+static PROGRAM: LazyLock<PathBuf> =
+    LazyLock::new(|| which::which("git").unwrap_or_else(|_| "git".into()));
+
 /// A `git` command on `git_dir` that never prompts, and reads no global or system configuration.
 pub fn command(git_dir: &Path) -> Command {
-    let mut git = Command::new("git");
+    let mut git = Command::new(&*PROGRAM);
     git.env_clear()
         .envs(std::env::vars_os().filter(|(name, _)| INHERITED.iter().any(|known| name == known)))
         .env("GIT_DIR", git_dir)

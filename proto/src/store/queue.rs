@@ -31,7 +31,7 @@ pub struct Job {
 
 impl Queue {
     pub(super) async fn create(js: &jetstream::Context, lease: Duration) -> anyhow::Result<()> {
-        let stream = js
+        let created = js
             .get_or_create_stream(stream::Config {
                 name: STREAM.into(),
                 subjects: vec!["outrider.jobs.>".into()],
@@ -42,7 +42,12 @@ impl Queue {
                 metadata: [(INSTALLATION.into(), RunId::random().to_string())].into(),
                 ..Default::default()
             })
-            .await?;
+            .await;
+        // Another scheduler may have been first, with an id of its own.
+        let stream = match created {
+            Ok(stream) => stream,
+            Err(error) => js.get_stream(STREAM).await.map_err(|_| error)?,
+        };
         stream
             .create_consumer(pull::Config {
                 durable_name: Some(CONSUMER.into()),
