@@ -6,7 +6,7 @@ use std::path::Path;
 
 use crate::citations::Citations;
 use crate::git::{self, Entry};
-use crate::names::Names;
+use crate::phrases::Phrases;
 use crate::{Error, prose};
 
 const MAX_FILE_BYTES: usize = 512 << 10;
@@ -47,8 +47,7 @@ const ASIDE: &[&str] = &[
     "vendor",
 ];
 
-/// In the order in which they are read.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Readme,
     Document,
@@ -58,7 +57,8 @@ enum Kind {
 #[derive(Default)]
 pub(crate) struct Tree {
     pub(crate) readme: String,
-    pub(crate) names: Names,
+    pub(crate) names: Phrases,
+    pub(crate) headings: Phrases,
     pub(crate) citations: Citations,
     pub(crate) layout: String,
 }
@@ -75,12 +75,13 @@ pub(crate) fn read(git_dir: &Path, commit: &str) -> Result<Tree, Error> {
     };
     git::read(git_dir, &within_budget(&known), |entry, text| {
         tree.citations.add_file(text);
-        match kind(&entry.path) {
-            Some(Kind::Readme) if tree.readme.is_empty() => {
-                tree.readme = prose::cut(&prose::of(text), MAX_README_BYTES).into();
-            }
-            Some(Kind::Code(_)) => tree.names.add_file(&entry.path, text),
-            _ => {}
+        let kind = kind(&entry.path);
+        if kind == Some(Kind::Readme) && tree.readme.is_empty() {
+            tree.readme = prose::cut(&prose::of(text), MAX_README_BYTES).into();
+        }
+        match kind {
+            Some(Kind::Code(_)) => tree.names.add_names(&entry.path, text),
+            _ => tree.headings.add_headings(text),
         }
     })?;
     Ok(tree)

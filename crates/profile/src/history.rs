@@ -67,11 +67,20 @@ pub(crate) fn shipped(commit: &Commit) -> Option<ArxivId> {
     lines.find_map(|line| line.trim().strip_prefix("Outrider-Paper:")?.parse().ok())
 }
 
-pub(crate) fn chains(log: &[Commit]) -> Vec<Chain> {
-    let mut titles = BTreeSet::new();
-    let experiments = log.iter().filter_map(experiment);
-    let experiments = experiments.filter(|one| titles.insert(one.title.to_lowercase()));
-    let experiments: Vec<_> = experiments.take(MAX_EXPERIMENTS).collect();
+/// Newest first.
+pub(crate) fn experiments(log: &[Commit]) -> Vec<Experiment> {
+    let all: Vec<_> = log.iter().filter_map(experiment).collect();
+    // A merge may repeat the title of the commit that has the trailer.
+    let shipped = all.iter().filter(|one| one.paper.is_some());
+    let mut titles = BTreeSet::from_iter(shipped.map(|one| one.title.to_lowercase()));
+    let is_new = |one: &Experiment| one.paper.is_some() || titles.insert(one.title.to_lowercase());
+    all.into_iter()
+        .filter(is_new)
+        .take(MAX_EXPERIMENTS)
+        .collect()
+}
+
+pub(crate) fn chains(experiments: Vec<Experiment>) -> Vec<Chain> {
     let mut uses = BTreeMap::<_, usize>::new();
     for one in &experiments {
         for word in BTreeSet::from_iter(topics(&one.title).map(str::to_lowercase)) {
@@ -137,13 +146,12 @@ fn experiment(commit: &Commit) -> Option<Experiment> {
 }
 
 fn topics(title: &str) -> impl Iterator<Item = &str> {
+    static PLAIN_WORDS: LazyLock<BTreeSet<&str>> = LazyLock::new(|| PLAIN.split(' ').collect());
     let words = title.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     words.filter(|word| {
         word.len() > 2
             && word.starts_with(|c: char| c.is_ascii_alphabetic())
-            && !PLAIN
-                .split(' ')
-                .any(|plain| plain.eq_ignore_ascii_case(word))
+            && !PLAIN_WORDS.contains(word.to_lowercase().as_str())
     })
 }
 

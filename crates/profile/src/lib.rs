@@ -6,14 +6,13 @@ mod citations;
 mod files;
 mod git;
 mod history;
-mod names;
+mod phrases;
 mod prose;
 mod summary;
 
 use std::io;
 use std::path::Path;
 
-use jiff::civil::Date;
 use outrider_paper::ArxivId;
 use serde::{Deserialize, Serialize};
 
@@ -34,12 +33,14 @@ pub enum Error {
 #[serde(default)]
 pub struct Profile {
     format: Format,
-    /// The day of the commit.
-    pub day: Option<Date>,
     /// The prose of the README.
     pub readme: String,
     /// The names of classes and modules, as words.
     pub names: Vec<String>,
+    /// The headings of its documents, and the titles in its bibliographies.
+    pub headings: Vec<String>,
+    /// The titles of its latest experiments, newest first.
+    pub work: Vec<String>,
     /// Most telling first.
     pub citations: Vec<Citation>,
     /// A line on the languages and the largest folders.
@@ -56,14 +57,16 @@ impl Profile {
             (log.join().expect("reading the log does not panic"), tree)
         });
         let (log, tree) = (log?, tree?);
+        let experiments = history::experiments(&log);
         Ok(Self {
             format: Format,
-            day: log.first().map(|commit| commit.day),
             readme: tree.readme,
             names: tree.names.list(),
+            headings: tree.headings.list(),
+            work: experiments.iter().map(|one| one.title.clone()).collect(),
             citations: tree.citations.list(&log),
             layout: tree.layout,
-            history: history::chains(&log),
+            history: history::chains(experiments),
         })
     }
 

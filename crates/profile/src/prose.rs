@@ -12,7 +12,7 @@ pub(crate) fn of(text: &str) -> String {
         let blocks = r"(?s:```.*?```|<!--.*?-->)|(?m:^[ \t]*\.\. .*)";
         let links = r"!\[[^\]\n]*\]|\]\([^)\n]*\)|\([a-z]+://[^)\n]*\)|<[^<>]*>|https?://[^ \n]*";
         pattern(&format!(
-            r"{blocks}|{links}|&[a-z]+;|[\[\]*`#>]|[-=~]{{3,}}"
+            r"{blocks}|{links}|&[a-z]+;|[\[\]{{}}*`#>]|[-=~]{{3,}}"
         ))
     });
     let text = text.replace("\r\n", "\n");
@@ -20,6 +20,12 @@ pub(crate) fn of(text: &str) -> String {
     let paragraphs = text.split("\n\n").map(line);
     let paragraphs = paragraphs.filter(|one| one.contains(char::is_alphabetic));
     paragraphs.collect::<Vec<_>>().join("\n")
+}
+
+/// The value of a line such as `title = {...},`.
+pub(crate) fn bibtex_title(line: &str) -> Option<&str> {
+    let value = line.trim_start().strip_prefix("title")?;
+    value.trim_start().strip_prefix('=')
 }
 
 /// `text` on one line, with nothing that a terminal would obey or JSON would escape.

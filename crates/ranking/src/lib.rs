@@ -1,10 +1,19 @@
 //! The search index of papers, and their ranking for a repository.
 
+mod closeness;
+mod common;
+pub mod fitting;
 mod index;
+mod pool;
 mod rank;
+mod reason;
 mod schema;
+mod score;
 mod search;
+mod signs;
+mod subject;
 mod text;
+mod vector;
 
 pub use index::{Index, Stats};
 

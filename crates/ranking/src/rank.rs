@@ -2,15 +2,28 @@
 
 use std::collections::BTreeSet;
 
-use outrider_paper::{Ranked, Taste, Window};
+use outrider_paper::{ArxivId, Ranked, Taste, Window};
 use outrider_profile::Profile;
-use tantivy::DocAddress;
+use tantivy::Searcher;
 
-use crate::text::{self, Analyzer};
-use crate::{Index, Result, schema};
+use crate::pool::Pool;
+use crate::reason::Reasons;
+use crate::score::{self, Features};
+use crate::subject::Subject;
+use crate::text::Analyzer;
+use crate::{Index, Result, closeness, schema};
+
+pub(crate) struct Assessment {
+    pub(crate) searcher: Searcher,
+    pub(crate) pool: Pool,
+    subject: Subject,
+    analyzer: Analyzer,
+    /// Each member that the repository does not cite yet, by its place in the pool.
+    pub(crate) candidates: Vec<(usize, Features)>,
+}
 
 impl Index {
-    /// The `top` papers of `window`, best first.
+    /// The `top` papers of `window`, best first, leaving out those that the repository cites.
     pub fn rank(
         &self,
         profile: &Profile,
@@ -18,38 +31,53 @@ impl Index {
         window: Window,
         top: usize,
     ) -> Result<Vec<Ranked>> {
-        let searcher = self.reader.searcher();
-        let words = Analyzer::new().words(&format!("{}\n{}", profile.readme, taste.context));
-        let wanted = BTreeSet::from_iter(text::terms(&words).map(|(term, _)| u64::from(term)));
-        let days = schema::day_number(window.from)..=schema::day_number(window.to);
-        let mut scored = Vec::new();
-        for (number, segment) in searcher.segment_readers().iter().enumerate() {
-            let column = |name| segment.fast_fields().u64(name);
-            let (day, order, terms) = (
-                column(schema::DAY)?,
-                column(schema::ORDER)?,
-                column(schema::TERMS)?,
-            );
-            for doc in segment.doc_ids_alive() {
-                let all = terms.values_for_doc(doc).count();
-                if all > 0 && day.first(doc).is_some_and(|day| days.contains(&day)) {
-                    let shared = terms
-                        .values_for_doc(doc)
-                        .filter(|term| wanted.contains(term));
-                    let share = (shared.count() as f32 / all as f32).sqrt();
-                    scored.push((share, order.first(doc), DocAddress::new(number as u32, doc)));
-                }
-            }
-        }
-        scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
-        let ranked = scored.into_iter().take(top).map(|(relevance, _, at)| {
-            let reason = "Shares words with the README and the interest.".into();
+        let Assessment {
+            searcher,
+            pool,
+            subject,
+            analyzer,
+            candidates,
+        } = self.assess(profile, taste, window)?;
+        let scored = candidates
+            .iter()
+            .map(|(at, features)| (&pool.members[*at], score::relevance(features)));
+        let mut scored: Vec<_> = scored.collect();
+        scored.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let mut reasons = Reasons::new(&pool, &subject, profile, analyzer);
+        let ranked = scored.into_iter().take(top).map(|(member, relevance)| {
+            let paper = self.paper(&searcher, member.at)?;
+            let reason = reasons.of(&paper, member.signs);
             Ok(Ranked {
-                paper: self.paper(&searcher, at)?,
+                paper,
                 relevance,
                 reason,
             })
         });
         ranked.collect()
+    }
+
+    pub(crate) fn assess(
+        &self,
+        profile: &Profile,
+        taste: &Taste,
+        window: Window,
+    ) -> Result<Assessment> {
+        let searcher = self.reader.searcher();
+        let pool = Pool::load(&searcher, window)?;
+        let mut analyzer = Analyzer::new();
+        let find = |id: &ArxivId| self.find(&searcher, id);
+        let subject = Subject::new(profile, taste, window, &pool, &mut analyzer, find)?;
+        let cited =
+            BTreeSet::from_iter(profile.citations.iter().map(|one| schema::serial(&one.id)));
+        let closeness = closeness::of(&pool, &subject, cited.len());
+        let candidates = score::features(&pool, closeness).into_iter().enumerate();
+        let candidates = candidates.filter(|(at, _)| !cited.contains(&pool.members[*at].serial));
+        Ok(Assessment {
+            candidates: candidates.collect(),
+            searcher,
+            pool,
+            subject,
+            analyzer,
+        })
     }
 }

@@ -8,15 +8,18 @@ use tantivy::schema::{
 };
 
 use crate::Result;
-use crate::text::{self, Analyzer, Term, Word};
+use crate::signs::Signs;
+use crate::text::{self, Analyzer, Count, Term, Word};
 
 /// Raise it when a paper would be indexed differently, and every index is rebuilt.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
+pub(crate) const SERIAL_BITS: u32 = 40;
 pub(crate) const DAY: &str = "day";
 pub(crate) const ORDER: &str = "order";
 pub(crate) const TERMS: &str = "terms";
-pub(crate) const CATEGORY: &str = "category";
+pub(crate) const SIGNS: &str = "signs";
+pub(crate) const GROUPS: &str = "groups";
 
 pub(crate) struct Fields {
     pub(crate) id: Field,
@@ -28,11 +31,14 @@ pub(crate) struct Fields {
     pub(crate) text: Field,
     pub(crate) category: Field,
     pub(crate) withdrawn: Field,
-    pub(crate) day: Field,
+    day: Field,
     /// By day, then by id.
     order: Field,
-    /// Every term of the paper, so that a window is ranked without a look at other papers.
+    /// These three columns hold all that ranking needs, so a window costs the same in any store.
     terms: Field,
+    signs: Field,
+    /// The hash of each category.
+    groups: Field,
 }
 
 impl Fields {
@@ -50,11 +56,13 @@ impl Fields {
             name: schema.add_text_field("name", STRING),
             title: schema.add_text_field("title", words.clone()),
             text: schema.add_text_field("text", words),
-            category: schema.add_text_field(CATEGORY, STRING),
+            category: schema.add_text_field("category", STRING),
             withdrawn: schema.add_bool_field("withdrawn", INDEXED),
             day: schema.add_u64_field(DAY, FAST),
             order: schema.add_u64_field(ORDER, FAST),
             terms: schema.add_u64_field(TERMS, FAST),
+            signs: schema.add_u64_field(SIGNS, FAST),
+            groups: schema.add_u64_field(GROUPS, FAST),
         };
         (fields, schema.build())
     }
@@ -70,12 +78,16 @@ impl Fields {
         document.add_bool(self.withdrawn, paper.withdrawn);
         for category in &paper.categories {
             document.add_text(self.category, category);
+            document.add_u64(self.groups, text::hash(category).into());
         }
         let day = paper.published.map(day_number);
         if let Some(day) = day {
             document.add_u64(self.day, day);
         }
-        document.add_u64(self.order, day.unwrap_or(0) << 40 | serial(&paper.id));
+        document.add_u64(
+            self.order,
+            day.unwrap_or(0) << SERIAL_BITS | serial(&paper.id),
+        );
         if paper.withdrawn {
             return Ok(document);
         }
@@ -90,11 +102,20 @@ impl Fields {
         let title_tokens = tokens(&title);
         document.add_text(self.title, &title_tokens);
         document.add_text(self.text, title_tokens + &tokens(&body));
-        for (term, _) in text::terms(&title).chain(text::terms(&body)) {
-            document.add_u64(self.terms, term.into());
+        for count in text::counts(&title, &body) {
+            document.add_u64(self.terms, pack(count));
         }
+        document.add_u64(self.signs, Signs::of(paper).0);
         Ok(document)
     }
+}
+
+fn pack((term, times): Count) -> u64 {
+    u64::from(term) << 4 | u64::from(times.min(15))
+}
+
+pub(crate) fn unpack(value: u64) -> Count {
+    ((value >> 4) as Term, value as u32 & 15)
 }
 
 /// A title without its case and punctuation.
@@ -103,6 +124,7 @@ pub(crate) fn name(title: &str) -> String {
     letters.flat_map(char::to_lowercase).collect()
 }
 
+/// A term as six printable characters.
 pub(crate) fn token(term: Term) -> impl Iterator<Item = char> {
     (0..6).map(move |place| char::from(b'0' + (term >> (place * 6) & 63) as u8))
 }
@@ -125,8 +147,8 @@ pub(crate) fn day_of(number: u64) -> Option<Date> {
     Date::new(year, (number >> 5 & 15) as i8, (number & 31) as i8).ok()
 }
 
-/// The id's digits, then a few bits that tell the old archives apart. Within 40 bits.
-fn serial(id: &ArxivId) -> u64 {
+/// The id's digits, then a few bits that tell the old archives apart.
+pub(crate) fn serial(id: &ArxivId) -> u64 {
     let digits = id.as_str().bytes().filter(u8::is_ascii_digit);
     let number = digits.fold(0, |number, digit| number * 10 + u64::from(digit - b'0'));
     number << 10 | u64::from(text::hash(id.as_str()) & 1023)

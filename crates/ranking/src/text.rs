@@ -23,7 +23,9 @@ const MAX_WORD_BYTES: usize = 40;
 /// The hash of a stem, or of two. The lowest bit is set for two.
 pub(crate) type Term = u32;
 
-#[derive(Clone)]
+/// A term, and how often a text has it.
+pub(crate) type Count = (Term, u32);
+
 pub(crate) struct Word {
     pub(crate) term: Term,
     pub(crate) span: Range<usize>,
@@ -68,6 +70,10 @@ impl Analyzer {
         words
     }
 
+    pub(crate) fn count(&mut self, title: &str, body: &str) -> Vec<Count> {
+        counts(&self.words(title), &self.words(body))
+    }
+
     fn term(&mut self, word: &str) -> Option<Term> {
         if !(2..=MAX_WORD_BYTES).contains(&word.len()) {
             return None;
@@ -93,6 +99,19 @@ pub(crate) fn terms(words: &[Word]) -> impl Iterator<Item = (Term, Range<usize>)
         (term, pair[0].span.start..pair[1].span.end)
     });
     singles.chain(pairs)
+}
+
+/// In the order of the terms. The title's count twice.
+pub(crate) fn counts(title: &[Word], body: &[Word]) -> Vec<Count> {
+    let all = [title, title, body].into_iter().flat_map(terms);
+    let mut all: Vec<_> = all.map(|(term, _)| term).collect();
+    all.sort_unstable();
+    let runs = all.chunk_by(|a, b| a == b);
+    runs.map(|run| (run[0], run.len() as u32)).collect()
+}
+
+pub(crate) fn is_pair(term: Term) -> bool {
+    term & 1 == 1
 }
 
 pub(crate) fn hash(value: impl std::hash::Hash) -> u32 {
