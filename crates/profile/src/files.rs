@@ -75,11 +75,12 @@ pub(crate) fn read(git_dir: &Path, commit: &str) -> Result<Tree, Error> {
     };
     git::read(git_dir, &within_budget(&known), |entry, text| {
         tree.citations.add_file(text);
-        let kind = kind(&entry.path);
-        if kind == Some(Kind::Readme) && tree.readme.is_empty() {
+        // The root's comes first. Where that is a link or absent, a package's own stands in.
+        let name = entry.path.rsplit('/').next().and_then(kind);
+        if name == Some(Kind::Readme) && tree.readme.is_empty() {
             tree.readme = prose::cut(&prose::of(text), MAX_README_BYTES).into();
         }
-        match kind {
+        match kind(&entry.path) {
             Some(Kind::Code(_)) => tree.names.add_names(&entry.path, text),
             _ => tree.headings.add_headings(text),
         }

@@ -10,7 +10,7 @@ use outrider_paper::{ArxivId, Paper};
 use serde::{Deserialize, Serialize};
 use tantivy::collector::{Count, DocSetCollector, TopDocs};
 use tantivy::directory::MmapDirectory;
-use tantivy::indexer::IndexWriterOptions;
+use tantivy::indexer::{IndexWriterOptions, LogMergePolicy};
 use tantivy::query::{AllQuery, Query, TermQuery, TermSetQuery};
 use tantivy::schema::{IndexRecordOption, Value};
 use tantivy::{
@@ -22,12 +22,16 @@ use crate::Result;
 use crate::schema::{self, Fields};
 use crate::text::Analyzer;
 
-const WRITER_BYTES: usize = 64 << 20;
+const WRITER_BYTES: usize = 48 << 20;
+/// A segment of more papers is merged no further, which bounds a write's time and memory.
+const FULL_SEGMENT: usize = 10_000;
 
 /// A cache of the paper store. Every call blocks, but a write never holds up a read.
 pub struct Index {
     index: tantivy::Index,
-    pub(crate) reader: IndexReader,
+    reader: IndexReader,
+    /// The same files, mapped only while in use, so that what was read does not stay resident.
+    passing: tantivy::Index,
     pub(crate) fields: Fields,
     writing: Mutex<()>,
 }
@@ -58,15 +62,14 @@ impl Index {
         fs::create_dir_all(dir)?;
         let (fields, schema) = Fields::with_schema();
         let directory = || MmapDirectory::open(dir).map_err(TantivyError::from);
-        // Checked through a mapping of its own, so that the pages read do not stay resident.
-        let checked = tantivy::Index::open_or_create(directory()?, schema)?;
-        if let Some(file) = checked.validate_checksum()?.iter().next() {
+        let passing = tantivy::Index::open_or_create(directory()?, schema)?;
+        if let Some(file) = passing.validate_checksum()?.iter().next() {
             return Err(std::io::Error::other(format!("{} is damaged", file.display())).into());
         }
         let index = tantivy::Index::open(directory()?)?;
-        let reader = index.reader_builder().reload_policy(ReloadPolicy::Manual);
         Ok(Self {
-            reader: reader.doc_store_cache_num_blocks(4).try_into()?,
+            reader: reader(&index)?,
+            passing,
             index,
             fields,
             writing: Mutex::default(),
@@ -107,6 +110,9 @@ impl Index {
             .memory_budget_per_thread(WRITER_BYTES)
             .num_merge_threads(1);
         let mut writer = self.index.writer_with_options(options.build())?;
+        let mut merges = LogMergePolicy::default();
+        merges.set_max_docs_before_merge(FULL_SEGMENT);
+        writer.set_merge_policy(Box::new(merges));
         change(&writer)?;
         let mut commit = writer.prepare_commit()?;
         if let Some(position) = position {
@@ -169,6 +175,11 @@ impl Index {
         Ok(stats)
     }
 
+    /// For a call that reads much.
+    pub(crate) fn passing_searcher(&self) -> Result<Searcher> {
+        Ok(reader(&self.passing)?.searcher())
+    }
+
     pub(crate) fn find(&self, searcher: &Searcher, id: &ArxivId) -> Result<Option<Paper>> {
         let found = searcher.search(&exactly(self.id_term(id)), &DocSetCollector)?;
         found
@@ -196,6 +207,11 @@ impl Index {
     fn id_term(&self, id: &ArxivId) -> Term {
         Term::from_field_text(self.fields.id, id.as_str())
     }
+}
+
+fn reader(index: &tantivy::Index) -> tantivy::Result<IndexReader> {
+    let builder = index.reader_builder().reload_policy(ReloadPolicy::Manual);
+    builder.doc_store_cache_num_blocks(4).try_into()
 }
 
 pub(crate) fn exactly(term: Term) -> TermQuery {

@@ -62,7 +62,8 @@ impl Pool {
                     found.push((Reverse(order), signs, DocAddress::new(number, doc)));
                 }
             }
-            columns.push((column(schema::TERMS)?, column(schema::GROUPS)?));
+            let terms = segment.fast_fields().bytes(schema::TERMS)?;
+            columns.push((terms, column(schema::GROUPS)?));
         }
         found.sort_unstable();
         found.truncate(MAX_PAPERS);
@@ -71,11 +72,18 @@ impl Pool {
         pool.cells.reserve(found.len() * USUAL_TERMS);
         pool.slots
             .reserve(found.len().min(10_000) * USUAL_TERMS / 5);
-        let damped: Vec<_> = (0..16).map(damp).collect();
+        let damped: Vec<_> = (0..=u8::MAX.into()).map(damp).collect();
+        let mut packed = Vec::new();
         for (Reverse(order), signs, at) in found {
             let (terms, categories) = &columns[at.segment_ord as usize];
             let start = pool.cells.len();
-            for (term, times) in terms.values_for_doc(at.doc_id).map(schema::unpack) {
+            packed.clear();
+            if let Some(terms) = terms
+                && let Some(row) = terms.ords().first(at.doc_id)
+            {
+                terms.ord_to_bytes(row, &mut packed)?;
+            }
+            for (term, times) in schema::unpack(&packed) {
                 let slot = pool.slot(term);
                 pool.cells.push((slot, damped[times as usize]));
             }

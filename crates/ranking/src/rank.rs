@@ -62,7 +62,7 @@ impl Index {
         taste: &Taste,
         window: Window,
     ) -> Result<Assessment> {
-        let searcher = self.reader.searcher();
+        let searcher = self.passing_searcher()?;
         let pool = Pool::load(&searcher, window)?;
         let mut analyzer = Analyzer::new();
         let find = |id: &ArxivId| self.find(&searcher, id);

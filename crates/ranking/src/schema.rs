@@ -1,7 +1,10 @@
 //! How a paper is laid out in the index.
 
+use std::hash::BuildHasher;
+
 use jiff::civil::Date;
 use outrider_paper::{ArxivId, Paper};
+use rustc_hash::FxBuildHasher;
 use tantivy::TantivyDocument;
 use tantivy::schema::{
     FAST, Field, INDEXED, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions,
@@ -12,7 +15,11 @@ use crate::signs::Signs;
 use crate::text::{self, Analyzer, Count, Term, Word};
 
 /// Raise it when a paper would be indexed differently, and every index is rebuilt.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
+
+/// How much is indexed. A column's value must stay under 64 kB.
+const MAX_TITLE_BYTES: usize = 1000;
+const MAX_ABSTRACT_BYTES: usize = 10_000;
 
 pub(crate) const SERIAL_BITS: u32 = 40;
 pub(crate) const DAY: &str = "day";
@@ -25,7 +32,7 @@ pub(crate) struct Fields {
     pub(crate) id: Field,
     /// The whole paper, as JSON.
     pub(crate) record: Field,
-    /// The title, and the method's name before its colon, each as one token.
+    /// The title, and the method's name before its colon, each as one hash.
     pub(crate) name: Field,
     pub(crate) title: Field,
     pub(crate) text: Field,
@@ -53,14 +60,14 @@ impl Fields {
         let fields = Self {
             id: schema.add_text_field("id", STRING),
             record: schema.add_bytes_field(&format!("record_{VERSION}_{hashes}"), STORED),
-            name: schema.add_text_field("name", STRING),
+            name: schema.add_u64_field("name", INDEXED),
             title: schema.add_text_field("title", words.clone()),
             text: schema.add_text_field("text", words),
             category: schema.add_text_field("category", STRING),
             withdrawn: schema.add_bool_field("withdrawn", INDEXED),
             day: schema.add_u64_field(DAY, FAST),
             order: schema.add_u64_field(ORDER, FAST),
-            terms: schema.add_u64_field(TERMS, FAST),
+            terms: schema.add_bytes_field(TERMS, FAST),
             signs: schema.add_u64_field(SIGNS, FAST),
             groups: schema.add_u64_field(GROUPS, FAST),
         };
@@ -72,9 +79,10 @@ impl Fields {
         paper: &Paper,
         analyzer: &mut Analyzer,
     ) -> Result<TantivyDocument> {
-        let mut document = TantivyDocument::new();
+        let record = serde_json::to_vec(paper)?;
+        let mut document = TantivyDocument::with_capacity(3 * record.len() + 200);
         document.add_text(self.id, paper.id.as_str());
-        document.add_bytes(self.record, &serde_json::to_vec(paper)?);
+        document.add_bytes(self.record, &record);
         document.add_bool(self.withdrawn, paper.withdrawn);
         for category in &paper.categories {
             document.add_text(self.category, category);
@@ -84,44 +92,48 @@ impl Fields {
         if let Some(day) = day {
             document.add_u64(self.day, day);
         }
-        document.add_u64(
-            self.order,
-            day.unwrap_or(0) << SERIAL_BITS | serial(&paper.id),
-        );
+        let order = day.unwrap_or(0) << SERIAL_BITS | serial(&paper.id);
+        document.add_u64(self.order, order);
         if paper.withdrawn {
             return Ok(document);
         }
         let (title, body) = (
-            analyzer.words(&paper.title),
-            analyzer.words(&paper.r#abstract),
+            analyzer.words(text::start(&paper.title, MAX_TITLE_BYTES)),
+            analyzer.words(text::start(&paper.r#abstract, MAX_ABSTRACT_BYTES)),
         );
-        document.add_text(self.name, name(&paper.title));
+        document.add_u64(self.name, name(&paper.title));
         if let Some((method, _)) = paper.title.split_once(':') {
-            document.add_text(self.name, name(method));
+            document.add_u64(self.name, name(method));
         }
         let title_tokens = tokens(&title);
         document.add_text(self.title, &title_tokens);
         document.add_text(self.text, title_tokens + &tokens(&body));
-        for count in text::counts(&title, &body) {
-            document.add_u64(self.terms, pack(count));
-        }
+        document.add_bytes(self.terms, &pack(order, &text::counts(&title, &body)));
         document.add_u64(self.signs, Signs::of(paper).0);
         Ok(document)
     }
 }
 
-fn pack((term, times): Count) -> u64 {
-    u64::from(term) << 4 | u64::from(times.min(15))
+/// The column is sorted by value, so starting with `order` keeps a window's papers together.
+fn pack(order: u64, counts: &[Count]) -> Vec<u8> {
+    let mut packed = order.to_be_bytes().to_vec();
+    for (term, times) in counts {
+        packed.extend(term.to_le_bytes());
+        packed.push(u8::try_from(*times).unwrap_or(u8::MAX));
+    }
+    packed
 }
 
-pub(crate) fn unpack(value: u64) -> Count {
-    ((value >> 4) as Term, value as u32 & 15)
+pub(crate) fn unpack(packed: &[u8]) -> impl Iterator<Item = Count> {
+    let counts = packed.get(size_of::<u64>()..).unwrap_or_default();
+    let counts = counts.as_chunks().0.iter();
+    counts.map(|&[a, b, c, d, times]| (Term::from_le_bytes([a, b, c, d]), times.into()))
 }
 
-/// A title without its case and punctuation.
-pub(crate) fn name(title: &str) -> String {
+/// The hash of a title without its case and punctuation.
+pub(crate) fn name(title: &str) -> u64 {
     let letters = title.chars().filter(|c| c.is_alphanumeric()).take(200);
-    letters.flat_map(char::to_lowercase).collect()
+    FxBuildHasher.hash_one(String::from_iter(letters.flat_map(char::to_lowercase)))
 }
 
 /// A term as six printable characters.
@@ -130,10 +142,12 @@ pub(crate) fn token(term: Term) -> impl Iterator<Item = char> {
 }
 
 fn tokens(words: &[Word]) -> String {
-    words
-        .iter()
-        .flat_map(|word| token(word.term).chain([' ']))
-        .collect()
+    let mut tokens = String::with_capacity(words.len() * 7);
+    for word in words {
+        tokens.extend(token(word.term));
+        tokens.push(' ');
+    }
+    tokens
 }
 
 /// Ordered as the days are, above zero and within 24 bits.

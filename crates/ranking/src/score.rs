@@ -17,7 +17,7 @@ pub const FEATURE_NAMES: [&str; 6] = [
 /// In the order of [`FEATURE_NAMES`]. All are zero for an ordinary paper at relevance 0.6.
 pub type Features = [f32; 6];
 /// Fitted by `examples/benchmark`.
-pub const WEIGHTS: Features = [3.83, 0.51, -0.47, -0.7, 1.6, 0.73];
+pub const WEIGHTS: Features = [3.49, 0.48, -0.43, -0.68, 1.47, 0.62];
 
 /// Keeps the logarithm of no closeness finite.
 const CLOSENESS_FLOOR: f32 = 0.02;
@@ -25,10 +25,10 @@ const CLOSENESS_FLOOR: f32 = 0.02;
 const SCALE: [(f32, f32); 6] = [
     (-12.0, 0.0),
     (-4.5, 0.15),
-    (-1.5, 0.4),
+    (-1.3, 0.4),
     (0.0, 0.6),
-    (6.0, 0.8),
-    (12.0, 1.0),
+    (5.5, 0.8),
+    (11.0, 1.0),
 ];
 
 /// The features of each member of `pool`.

@@ -8,27 +8,26 @@ use tantivy::collector::TopDocs;
 use tantivy::query::{BooleanQuery, ConstScoreQuery, Occur, Query};
 
 use crate::index::exactly;
-use crate::text::Analyzer;
+use crate::text::{Analyzer, start};
 use crate::{Index, Result, schema};
 
 const MAX_TEXT_BYTES: usize = 2000;
 /// More than any sum of word scores.
 const NAME_SCORE: f32 = 10_000.0;
 /// How many hits beyond the limit are fetched, as some will lack the words that matter.
-const SPARE_HITS: usize = 200;
+const SPARE_HITS: usize = 100;
 
 impl Index {
     /// Best first. A hit is named by `text`, or holds most of its words, the rarer counting more.
     pub fn search(&self, text: &str, categories: &[String], limit: usize) -> Result<Vec<Paper>> {
-        let searcher = self.reader.searcher();
-        let text = &text[..text.floor_char_boundary(MAX_TEXT_BYTES)];
-        let name = schema::name(text);
-        if name.is_empty() {
+        let searcher = self.passing_searcher()?;
+        let text = start(text, MAX_TEXT_BYTES);
+        if !text.contains(char::is_alphanumeric) {
             return Ok(Vec::new());
         }
         let mut analyzer = Analyzer::new();
         let wanted = BTreeSet::from_iter(analyzer.words(text).iter().map(|word| word.term));
-        let name = exactly(Term::from_field_text(self.fields.name, &name));
+        let name = exactly(Term::from_field_u64(self.fields.name, schema::name(text)));
         let mut any: Vec<Box<dyn Query>> =
             vec![Box::new(ConstScoreQuery::new(Box::new(name), NAME_SCORE))];
         let papers = searcher.num_docs() as usize;

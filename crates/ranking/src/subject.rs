@@ -5,7 +5,7 @@ use outrider_profile::Profile;
 
 use crate::Result;
 use crate::pool::Pool;
-use crate::text::Analyzer;
+use crate::text::{Analyzer, start};
 use crate::vector::Vector;
 
 /// How many cited papers are read, and how many verdicts of each kind.
@@ -117,8 +117,4 @@ fn recency(profile: &Profile, window: Window) -> impl Iterator<Item = f32> {
 fn decaying(verdicts: &[ArxivId]) -> impl Iterator<Item = (&ArxivId, f32)> {
     let weights = std::iter::successors(Some(1.0), |weight| Some(weight * VERDICT_DECAY));
     verdicts.iter().take(MAX_VERDICTS).zip(weights)
-}
-
-fn start(text: &str, bytes: usize) -> &str {
-    &text[..text.floor_char_boundary(bytes)]
 }

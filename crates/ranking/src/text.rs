@@ -103,11 +103,17 @@ pub(crate) fn terms(words: &[Word]) -> impl Iterator<Item = (Term, Range<usize>)
 
 /// In the order of the terms. The title's count twice.
 pub(crate) fn counts(title: &[Word], body: &[Word]) -> Vec<Count> {
-    let all = [title, title, body].into_iter().flat_map(terms);
-    let mut all: Vec<_> = all.map(|(term, _)| term).collect();
+    let mut all = Vec::with_capacity(4 * title.len() + 2 * body.len());
+    for words in [title, title, body] {
+        all.extend(terms(words).map(|(term, _)| term));
+    }
     all.sort_unstable();
     let runs = all.chunk_by(|a, b| a == b);
     runs.map(|run| (run[0], run.len() as u32)).collect()
+}
+
+pub(crate) fn start(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
 }
 
 pub(crate) fn is_pair(term: Term) -> bool {

@@ -51,7 +51,7 @@ fn main() -> Result<()> {
     let dir = tempfile::tempdir()?;
     let index = Index::open(dir.path())?;
     let start = Instant::now();
-    index.apply(papers.iter().cloned(), "")?;
+    fill(&index, &papers)?;
     println!("indexed {} papers in {:.1?}", papers.len(), start.elapsed());
     match command.as_str() {
         "recall" => {
@@ -61,7 +61,8 @@ fn main() -> Result<()> {
         "tiers" => tiers::report(&index, &tasks, clones, more),
         "scale" => {
             for copy in 1..10 {
-                index.apply(papers.iter().filter_map(|one| later(one, copy)), "")?;
+                let copies = papers.iter().filter_map(|one| later(one, copy));
+                fill(&index, &copies.collect::<Vec<_>>())?;
             }
             println!(
                 "grown to {} in {:.1?}",
@@ -72,6 +73,12 @@ fn main() -> Result<()> {
         }
         _ => bail!(USAGE),
     }
+}
+
+/// In commits of the size that the scheduler makes.
+fn fill(index: &Index, papers: &[Paper]) -> Result<()> {
+    let mut commits = papers.chunks(5000);
+    Ok(commits.try_for_each(|papers| index.apply(papers.to_vec(), ""))?)
 }
 
 /// The ranker as it ships.
