@@ -3,6 +3,7 @@
 use crate::pool::Pool;
 use crate::schema;
 use crate::subject::{self, Known, Subject};
+use crate::vector::Vector;
 
 /// The closeness at which an ordinary paper has relevance 0.6.
 pub(crate) const MODERATE_CLOSENESS: f32 = 0.035;
@@ -13,6 +14,8 @@ const REPOSITORY_PEAKS: (f32, f32) = (0.055, 0.075);
 const INTEREST_PEAKS: (f32, f32) = (0.04, 0.055);
 /// A repository that cites this many papers follows research, whatever the window holds.
 const RESEARCH_CITATIONS: f32 = 4.0;
+/// So does one that uses this many of the phrases of papers, from chance to certainty.
+const RESEARCH_PHRASES: (f32, f32) = (11.0, 19.0);
 /// What closeness counts for when it may all be chance.
 const LEAST_TRUST: f32 = 0.15;
 /// How much of the repository's say an interest takes away.
@@ -26,7 +29,8 @@ const DIRECTION_WEIGHT: f32 = 0.4;
 pub(crate) fn of(pool: &Pool, subject: &Subject, citations: usize) -> Vec<f32> {
     let repository = pool.excess(&subject.repository);
     let interest = pool.excess(&subject.interest);
-    let follows_research = ramp(citations as f32, 1.0, RESEARCH_CITATIONS);
+    let follows_research =
+        ramp(citations as f32, 1.0, RESEARCH_CITATIONS).max(fluency(pool, &subject.repository));
     let real_repository = reality(&repository, REPOSITORY_PEAKS).max(follows_research);
     let real_interest = reality(&interest, INTEREST_PEAKS);
 
@@ -49,6 +53,16 @@ pub(crate) fn of(pool: &Pool, subject: &Subject, citations: usize) -> Vec<f32> {
     let all = both.iter().zip(direction);
     all.map(|(both, direction)| (stretch * both + DIRECTION_WEIGHT * direction).max(0.0))
         .collect()
+}
+
+/// From 0 to 1: whether a repository uses the phrases of papers. One or two, such as "open
+/// source", show nothing.
+fn fluency(pool: &Pool, repository: &Vector) -> f32 {
+    const FULL_PHRASE: f32 = 2e-5;
+    let phrases = pool
+        .usual_phrases(repository)
+        .map(|share| ramp(share, 0.0, FULL_PHRASE));
+    ramp(phrases.sum(), RESEARCH_PHRASES.0, RESEARCH_PHRASES.1)
 }
 
 /// From 0 to 1: whether the closest papers are closer than chance would make them.

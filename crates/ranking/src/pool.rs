@@ -193,6 +193,14 @@ impl Pool {
         excess.collect()
     }
 
+    /// What each of the phrases in `query` adds to its cosine with the mean paper.
+    pub(crate) fn usual_phrases(&self, query: &Vector) -> impl Iterator<Item = f32> {
+        let phrases = query.0.iter().filter(|(term, _)| text::is_pair(**term));
+        phrases.filter_map(|(term, weight)| {
+            Some(weight * self.centre[*self.slots.get(term)? as usize])
+        })
+    }
+
     fn products(&self, member: &Member, dense: &[f32]) -> impl Iterator<Item = f32> {
         let cells = self.cells[member.cells.clone()].iter();
         cells.map(|(slot, weight)| dense[*slot as usize] * weight)

@@ -83,6 +83,42 @@ fn an_unrelated_repository_gets_only_what_its_interest_asks_for() {
 }
 
 #[test]
+fn weak_matches_fill_the_pool_of_a_research_library_only() {
+    let mut state = 1u32;
+    let mut random = |count: usize, kinds: u32, shape: &str| -> String {
+        let words = (0..count).map(|_| {
+            state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+            shape.replace('N', &((state >> 8) % kinds).to_string())
+        });
+        words.collect()
+    };
+    let (word, phrase) = ("wordN, ", "leftN rightN, ");
+    let (index, _dir) = filled();
+    let papers = (100..1100).map(|number| Paper {
+        id: id(number),
+        title: random(10, 2000, word),
+        r#abstract: random(60, 2000, word)
+            + &random(2, 40, phrase)
+            + "We propose a simple, faster way.",
+        ..paper(0)
+    });
+    index.apply(papers, "1008").unwrap();
+    let pool = |profile: &Profile| {
+        let ranked = rank(&index, profile, &Taste::default());
+        ranked.partition_point(|one| one.relevance >= 0.6)
+    };
+
+    let unrelated = about(&random(500, 3000, word));
+    assert_eq!(pool(&unrelated), 0);
+    let mut cites = unrelated.clone();
+    cites.citations = (20..24).map(citing).collect();
+    let fluent = about(&(unrelated.readme + &random(80, 40, phrase)));
+    for library in [cites, fluent] {
+        assert!((10..60).contains(&pool(&library)), "{}", pool(&library));
+    }
+}
+
+#[test]
 fn a_cited_paper_is_left_out_and_draws_its_like() {
     let (index, _dir) = filled();
     let mut profile = Profile::default();
