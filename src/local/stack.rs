@@ -117,6 +117,8 @@ impl Stack {
         if !self.scheduler.is_running() {
             let mut scheduler = self.role("scheduler", &self.scheduler, &nats_url)?;
             scheduler.arg("--listen").arg(listen.to_string());
+            // Otherwise glibc keeps the memory that indexing papers has freed.
+            scheduler.env("MALLOC_MMAP_THRESHOLD_", "131072");
             self.scheduler.spawn(without_keys(&mut scheduler))?;
         }
         let address = self.scheduler.wait_for(|| self.address()).await?;

@@ -106,7 +106,8 @@ async fn flags_that_cannot_work_are_refused() {
     }
     assert_refused(
         &rig,
-        &rig.outrider(&["run", "--repo", REPO, "--mode", "smoke"]).await,
+        &rig.outrider(&["run", "--repo", REPO, "--mode", "smoke"])
+            .await,
         "no `smoke` mode",
         "--brief",
     );

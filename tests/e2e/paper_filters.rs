@@ -94,7 +94,7 @@ async fn papers_in_issues_and_pulls_are_dropped_to_the_last_page() {
     }
     let closed = rig
         .github
-        .seed_issue(REPO, "ann", "Try this", &link(FAREWELLS));
+        .seed_issue(REPO, "acme", "Try this", &link(FAREWELLS));
     rig.github
         .edit(REPO, closed, |issue| issue.state = State::Closed);
     let code = "https://github.com/lab/tones";
@@ -105,7 +105,7 @@ async fn papers_in_issues_and_pulls_are_dropped_to_the_last_page() {
     ));
     rig.github.seed_issue(
         REPO,
-        "ann",
+        "acme",
         "Its code",
         "At https://github.com/Lab/Tones.git",
     );
@@ -141,18 +141,15 @@ async fn a_young_open_artifact_holds_back_the_next_paper_and_a_strangers_does_no
     let rig = Rig::with_papers(Script::honest()).await;
     let title = "[Remyx Recommendation] Something";
     let papers = [link(FAREWELLS), link(TONES)].join("\n");
-    rig.github.seed_issue(
-        REPO,
-        "stranger",
-        title,
-        &format!("<!-- outrider:run=x -->\n{papers}"),
-    );
+    rig.github.seed_issue(REPO, "acme", "To read", &papers);
+    rig.github
+        .seed_issue(REPO, "stranger", title, "<!-- outrider:run=x -->");
     ends_for_free(&rig, &[], "skipped_issue_exists").await;
 
     let ours = rig.github.seed_issue(REPO, LEGACY_BOT, title, "");
     let run = ends_for_free(&rig, &[], "skipped_open_artifact").await;
     assert_eq!(stages(&run), ["cadence"]);
-    assert_has!(run["reason"], "/issues/2");
+    assert_has!(run["reason"], "/issues/3");
     rig.github
         .backdate(REPO, ours, SignedDuration::from_hours(7 * 24 + 1));
     ends_for_free(&rig, &[], "skipped_issue_exists").await;
@@ -180,6 +177,17 @@ async fn a_pin_or_a_search_that_names_nothing_says_so() {
     .await;
     assert_has!(run["reason"], "withdrawn");
 
+    let mut known = paper("2601.00008", "Known", "It has one version.");
+    known.version = Some(1);
+    rig.arxiv.add(known);
+    let run = ends_for_free(
+        &rig,
+        &["--pin-arxiv", "2601.00008v9"],
+        "skipped_pin_arxiv_unresolvable",
+    )
+    .await;
+    assert_has!(run["reason"], "no such version");
+
     let malformed = rig.recommend(&["--pin-arxiv", "2613.1"]).await;
     assert_eq!(malformed.code, 2);
     assert_has!(malformed.stderr, "`2613.1` is not an arXiv id");
@@ -189,23 +197,51 @@ async fn a_pin_or_a_search_that_names_nothing_says_so() {
 async fn a_store_that_cannot_be_made_fresh_puts_the_run_off() {
     let rig = Rig::with_papers(Script::honest()).await;
     rig.arxiv.fail_always(Some(ArxivFault::Status(403)));
-    let submitted = rig
-        .outrider(&["trigger", "--repo", REPO, "--json"])
-        .await
-        .json();
-    let show = ["runs", "show", text(&submitted["run_id"]), "--json"];
-    let waiting = soon(async {
-        loop {
-            let run = rig.outrider(&show).await.json();
-            if !run["reason"].is_null() {
-                break run;
+    for flags in [&[][..], &["--pin-arxiv", FAREWELLS]] {
+        let submit = [&["trigger", "--repo", REPO, "--json"], flags].concat();
+        let submitted = rig.outrider(&submit).await.json();
+        let show = ["runs", "show", text(&submitted["run_id"]), "--json"];
+        let waiting = soon(async {
+            loop {
+                let run = rig.outrider(&show).await.json();
+                if !run["reason"].is_null() {
+                    break run;
+                }
             }
-        }
+        });
+        let run = waiting.await;
+        assert_eq!(run["state"], "queued", "{run:#}");
+        let wait = text(&run["reason"]).split(' ').nth(3).unwrap();
+        assert!(wait.parse::<u32>().unwrap() > 3600, "{run:#}");
+        assert_has!(run["reason"], "arXiv");
+    }
+    assert_eq!(
+        (rig.model.requests().len(), rig.arxiv.requests().len()),
+        (0, 1)
+    );
+}
+
+#[tokio::test]
+async fn of_two_runs_at_once_only_one_gets_the_paper_and_a_stranger_drops_none() {
+    let (began, both) = tokio::sync::watch::channel(0);
+    let script = Script::honest().selected_by(move |request| {
+        began.send_modify(|count| *count += 1);
+        let mut both = both.clone();
+        choose(request, &json!({}))
+            .held_until(async move { both.wait_for(|count| *count >= 2).await.is_ok() })
     });
-    let run = waiting.await;
-    assert_eq!(run["state"], "queued", "{run:#}");
-    assert_has!(run["reason"], "Trying again in", "arXiv");
-    assert!(rig.model.requests().is_empty());
+    let rig = Rig::with_papers(script).await;
+    rig.github
+        .seed_issue(REPO, "stranger", "Please", &link(FAREWELLS));
+    let (one, other) = tokio::join!(rig.recommend(&[]), rig.recommend(&[]));
+    let mut statuses = [one, other].map(|ran| text(&ran.json()["status"]).to_owned());
+    statuses.sort();
+    assert_eq!(statuses, ["pr_opened_draft", "skipped_pr_exists"]);
+    assert_eq!(rig.only_pull().head, FAREWELLS_BRANCH);
+    assert_has!(
+        rig.selections()[0].prompt(),
+        "2601.00001: Issue 1 by a user"
+    );
 }
 
 #[tokio::test]
@@ -265,7 +301,10 @@ async fn our_pull_is_known_after_a_rewrite_and_its_fate_steers_the_next_ranking(
         .await
         .ended("skipped_by_selection_verification", 0);
     let once_closed = lead_over_tones(&run).await;
-    assert!(!rig.selections()[1].prompt().contains(FAREWELLS_TITLE));
+    assert_eq!(
+        index_in(&rig.selections()[1].prompt(), FAREWELLS_TITLE),
+        None
+    );
 
     rig.github.merge(REPO, number);
     let run = rig

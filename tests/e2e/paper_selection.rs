@@ -292,6 +292,11 @@ async fn the_preflight_can_choose_an_issue_and_the_paper_is_not_offered_again() 
         .ended("lead_captured_no_issue", 0);
     assert_eq!((&run["arxiv"], rig.sessions()), (&TONES.into(), (0, 2)));
     assert!(!rig.selections()[1].has_tool("mcp__outrider__widen_pool"));
+    let run = rig.recommend(&flags).await.ended("skipped_pr_exists", 0);
+    assert_has!(
+        rig.artifact(&run, "discovery.md").await,
+        "was drafted before"
+    );
 }
 
 #[tokio::test]

@@ -16,7 +16,10 @@ async fn the_demo_needs_no_key_and_says_that_it_is_scripted() {
     let ran = rig.outrider(&["demo", "--json"]).await;
     let run = ran.ended("branch_pushed_no_pr", 0);
     assert_has!(ran.stderr, "scripted demo");
-    assert_eq!((&run["arxiv"], &run["candidates_considered"]), (&"9912.00001".into(), &2.into()));
+    assert_eq!(
+        (&run["arxiv"], &run["candidates_considered"]),
+        (&"9912.00001".into(), &2.into())
+    );
     assert_verdicts(&run, &[("tests", "pass"), ("proof", "pass")]);
     assert_has!(
         git(text(&run["repo"]).as_ref(), &["log", "--all", "--patch"]),
@@ -25,8 +28,13 @@ async fn the_demo_needs_no_key_and_says_that_it_is_scripted() {
     );
     let listed = rig.outrider(&["runs", "list", "--json"]).await.json();
     let brief = text(&listed["runs"][0]["run_id"]);
-    let transcript = rig.outrider(&["runs", "artifact", brief, "draft-transcript.jsonl"]).await;
-    assert_eq!(rig.outrider(&["search", "info", "9912.00001"]).await.code, 2);
+    let transcript = rig
+        .outrider(&["runs", "artifact", brief, "draft-transcript.jsonl"])
+        .await;
+    assert_eq!(
+        rig.outrider(&["search", "info", "9912.00001"]).await.code,
+        2
+    );
     assert!(rig.arxiv.requests().is_empty());
     assert_has!(transcript.stdout, "Ran 2 tests", r"\nOK");
     assert!(rig.model.requests().is_empty() && rig.github.requests().is_empty());

@@ -37,6 +37,13 @@ impl Halt {
         }
     }
 
+    pub fn unavailable_for(wait: Duration, reason: impl Display) -> Self {
+        Self::Unavailable {
+            reason: sentence(reason),
+            wait: Some(wait),
+        }
+    }
+
     /// The reason of a failure that a run can go on after, if the step was only a check.
     pub fn into_failure(self) -> Result<String, Self> {
         match self {

@@ -22,7 +22,11 @@ pub struct Imports {
 pub fn imports_around(store: &dyn Store, path: &str, suspects: &[String]) -> Imports {
     let tree = Tree::new(store);
     // An edit tells the linkers which package of a monorepo matters.
-    let edits = [Edit { path: path.into(), in_base: true, in_head: true }];
+    let edits = [Edit {
+        path: path.into(),
+        in_base: true,
+        in_head: true,
+    }];
     let project = Project::new(&tree, &edits, Instant::now() + MAX_TIME);
     let is_importer = |suspect: &&String| {
         let imported = imported_by(&project, suspect);

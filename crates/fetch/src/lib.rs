@@ -183,7 +183,7 @@ impl Fetcher {
             });
         *time_left = time_left.saturating_sub(started.elapsed());
         if let Some(turn) = turn {
-            turn.give_back(reply::back_off(&outcome)).await;
+            turn.give_back(reply::back_off(url, &outcome)).await;
         }
         outcome
     }

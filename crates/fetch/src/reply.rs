@@ -7,11 +7,13 @@ use flate2::read::MultiGzDecoder;
 use jiff::Timestamp;
 use reqwest::Response;
 use reqwest::header::{CONTENT_ENCODING, HeaderMap, LOCATION};
+use url::Url;
 
 use crate::Error;
 use crate::client::explain;
 
 const MAX_ERROR_BYTES: usize = 16 << 10;
+const WHEN_DENIED: Duration = Duration::from_hours(24);
 const USUAL_WAIT: Duration = Duration::from_secs(60);
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 
@@ -43,10 +45,11 @@ pub(crate) async fn read(response: Response, max_bytes: usize) -> Result<Reply, 
 }
 
 /// How long everyone should stay away from a paced server after this outcome.
-pub(crate) fn back_off(outcome: &Result<Reply, Error>) -> Option<Duration> {
+pub(crate) fn back_off(url: &Url, outcome: &Result<Reply, Error>) -> Option<Duration> {
     match outcome {
         Err(Error::Throttled { wait, .. }) => Some(*wait),
-        Err(Error::Rejected { status: 403 }) => Some(USUAL_WAIT),
+        // For a source, a 403 says only that it is not public. Otherwise arXiv has denied us.
+        Err(Error::Rejected { status: 403 }) if !url.path().contains("/src/") => Some(WHEN_DENIED),
         _ => None,
     }
 }

@@ -189,7 +189,7 @@ async fn each_failure_is_told_apart_and_gives_back_its_turn() {
         (
             Fault::Status(403),
             Error::Rejected { status: 403 },
-            Some(60),
+            Some(86_400),
         ),
         (
             Fault::Status(500),

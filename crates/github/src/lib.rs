@@ -42,7 +42,7 @@ pub use issues::NewIssue;
 pub use once::{Fence, Opened};
 pub use pulls::NewPull;
 pub use repo::{Repo, RepoInfo};
-pub use threads::{PullState, Thread};
+pub use threads::{PullState, Thread, Walk};
 
 /// How to sign in.
 #[derive(Clone, Debug)]

@@ -1,8 +1,8 @@
 //! Reading a repository's Issues and pull requests.
 
 use jiff::Timestamp;
-use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::api::Call;
@@ -70,40 +70,64 @@ impl Thread {
         self.author.as_ref().is_some_and(is_a_bot)
             || matches!(&*self.association, "OWNER" | "MEMBER" | "COLLABORATOR")
     }
+
+    /// GitHub may show a private member of the organisation as a contributor.
+    pub fn is_by_contributor(&self) -> bool {
+        self.association == "CONTRIBUTOR"
+    }
+}
+
+/// How far a reading of the lists has come. After a failure it can be stored, and go on later.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Walk {
+    since: Option<Timestamp>,
+    /// The next page of each list that has one.
+    pages: Vec<Url>,
 }
 
 impl Repo {
-    /// Hands `each` every Issue and pull request that has changed since `since`, or all of them.
-    #[tracing::instrument(name = "github.threads", skip(self, each))]
-    pub async fn threads(
-        &self,
-        since: Option<Timestamp>,
-        mut each: impl FnMut(Thread),
-    ) -> Result<(), Error> {
-        let lists: &[_] = match self.info.has_issues {
-            true => &["pulls", "issues"],
-            false => &["pulls"],
-        };
+    /// Of every Issue and pull request that has changed since `since`, or of all of them.
+    pub fn walk(&self, since: Option<Timestamp>) -> Walk {
         // In these orders, a change during the walk makes an item come twice, never not at all.
         let order = match since {
             Some(_) => "sort=updated&direction=desc",
             None => "sort=created&direction=asc",
         };
-        for list in lists {
+        let lists = self
+            .info
+            .has_issues
+            .then_some("issues")
+            .into_iter()
+            .chain(["pulls"]);
+        let pages = lists.map(|list| {
             let mut first = self.url(&[list]);
             first.set_query(Some(&format!("state=all&per_page=100&{order}")));
-            let mut next = Some(first);
-            while let Some(url) = next {
-                let page;
-                (page, next) = self.page::<Listed>(url).await?;
-                for listed in page {
-                    if since.is_some_and(|since| listed.updated_at < since) {
-                        next = None;
-                    } else if listed.pull_request.is_none() {
-                        each(self.thread_from(listed));
-                    }
+            first
+        });
+        Walk {
+            since,
+            pages: pages.collect(),
+        }
+    }
+
+    /// Hands `each` the rest of the walk.
+    #[tracing::instrument(name = "github.threads", skip_all)]
+    pub async fn threads(
+        &self,
+        walk: &mut Walk,
+        mut each: impl FnMut(Thread),
+    ) -> Result<(), Error> {
+        while let Some(url) = walk.pages.last() {
+            let (page, mut next) = self.page::<Listed>(url.clone()).await?;
+            for listed in page {
+                if walk.since.is_some_and(|since| listed.updated_at < since) {
+                    next = None;
+                } else if listed.pull_request.is_none() {
+                    each(self.thread_from(listed));
                 }
             }
+            walk.pages.pop();
+            walk.pages.extend(next);
         }
         Ok(())
     }

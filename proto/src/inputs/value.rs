@@ -95,7 +95,10 @@ value!(Repairs, "a number from 0 to 5", |text| {
     text.parse().ok().filter(|n| *n <= 5).map(Repairs)
 });
 value!(PoolSize, "a number from 1 to 100", |text| {
-    text.parse().ok().filter(|n| (1..=100).contains(n)).map(PoolSize)
+    text.parse()
+        .ok()
+        .filter(|n| (1..=100).contains(n))
+        .map(PoolSize)
 });
 value!(Name, "a name with no spaces or wildcards", |text| {
     let odd = text.contains(|c: char| c.is_whitespace() || c.is_control() || "*?\\".contains(c));

@@ -15,6 +15,8 @@ const MAX_PROPOSALS: usize = 4000;
 pub struct Proposal {
     pub run: RunId,
     pub paper: Option<ArxivId>,
+    /// False while the run has only chosen the paper.
+    pub is_published: bool,
     /// Of its PR or Issue.
     pub number: Option<u64>,
     pub branch: Option<String>,
@@ -33,13 +35,19 @@ impl Ledger {
         Ok(self.0.get(target).await?.unwrap_or_default())
     }
 
-    /// Safe to repeat.
-    pub async fn note(&self, target: &str, proposal: &Proposal) -> Result<()> {
+    /// Safe to repeat. Returns the proposals that were entered before this run's first.
+    pub async fn note(&self, target: &str, proposal: &Proposal) -> Result<Vec<Proposal>> {
         let add = |stored: &mut Option<Vec<Proposal>>| {
             let proposals = stored.get_or_insert_default();
-            proposals.retain(|earlier| earlier.run != proposal.run);
-            proposals.push(proposal.clone());
             proposals.drain(..proposals.len().saturating_sub(MAX_PROPOSALS));
+            let own = proposals.iter().position(|entry| entry.run == proposal.run);
+            let earlier = proposals[..own.unwrap_or(proposals.len())].to_vec();
+            match own {
+                Some(own) if proposal.is_published => proposals[own] = proposal.clone(),
+                Some(_) => {}
+                None => proposals.push(proposal.clone()),
+            }
+            earlier
         };
         self.0.update(target, add).await
     }

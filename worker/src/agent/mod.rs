@@ -61,6 +61,8 @@ pub enum SessionEnd {
     Failed {
         reason: String,
         next_step: String,
+        /// Whether any other session would fail in the same way.
+        is_lasting: bool,
     },
     OverBudget,
 }
@@ -226,9 +228,16 @@ fn conclude(
     answer: Option<Answer>,
     closed: &Closed,
 ) -> SessionEnd {
+    let is_lasting = closed.last_provider_error.as_ref().is_some_and(|error| {
+        matches!(
+            error.kind,
+            ProviderErrorKind::BadKey | ProviderErrorKind::NoCredit
+        )
+    });
     let failed = |reason: String, next_step: &str| SessionEnd::Failed {
         reason: run.claim.showable(&reason),
         next_step: next_step.into(),
+        is_lasting,
     };
     let over_limit = |what: &str, remedy| failed(format!("The agent was stopped: {what}."), remedy);
     match (

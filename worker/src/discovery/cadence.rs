@@ -22,7 +22,7 @@ pub async fn guard(run: &Run<'_>) -> Result<Option<Outcome>, Halt> {
     let oldest = Timestamp::now() - SignedDuration::from_hours(24 * days.min(MAX_DAYS) as i64);
     let (proposals, bot) = (listing::proposals(run).await?, repo.bot().await?);
     let mut newest: Option<Item> = None;
-    repo.threads(Some(oldest - CLOCK_MARGIN), |thread| {
+    repo.threads(&mut repo.walk(Some(oldest - CLOCK_MARGIN)), |thread| {
         if thread.is_open && thread.created_at > newest.as_ref().map_or(oldest, |it| it.created_at)
         {
             let mut item = Item::of(thread, &bot.login);

@@ -23,8 +23,8 @@ pub struct Candidate {
     pub family: Vec<ArxivId>,
     /// A Remyx engine's suggestion.
     pub experiment: Option<String>,
-    /// The branch of an earlier draft.
-    pub drafted_on: Option<String>,
+    /// What an earlier run made of it.
+    pub earlier_draft: Option<String>,
 }
 
 impl Candidate {
@@ -51,7 +51,7 @@ impl Candidate {
             licence: None,
             family: Vec::new(),
             experiment: None,
-            drafted_on: None,
+            earlier_draft: None,
         };
         candidate.add_links(links, target);
         candidate

@@ -20,6 +20,7 @@ pub struct Filters<'a> {
 pub enum Rule {
     Tier,
     Landed,
+    Drafted,
     Pull(u64),
     Issue(u64),
 }
@@ -29,6 +30,7 @@ impl std::fmt::Display for Rule {
         match self {
             Self::Tier => write!(f, "below `min-confidence`"),
             Self::Landed => write!(f, "merged already"),
+            Self::Drafted => write!(f, "was drafted before"),
             Self::Pull(number) => write!(f, "has PR {number}"),
             Self::Issue(number) => write!(f, "is in Issue {number}"),
         }
@@ -56,7 +58,7 @@ pub fn status_after(rules: impl IntoIterator<Item = Rule>) -> Status {
     rules
         .into_iter()
         .fold(Status::SkippedLowConfidence, |status, rule| match rule {
-            Rule::Pull(_) | Rule::Landed => Status::SkippedPrExists,
+            Rule::Pull(_) | Rule::Landed | Rule::Drafted => Status::SkippedPrExists,
             Rule::Issue(_) if status != Status::SkippedPrExists => Status::SkippedIssueExists,
             _ => status,
         })

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use outrider_github::Repo;
+use outrider_github::{Repo, Walk};
 use outrider_proto::store::Proposal;
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +20,9 @@ pub const CLOCK_MARGIN: SignedDuration = SignedDuration::from_hours(1);
 #[derive(Serialize, Deserialize)]
 struct Listing {
     read_whole_at: Timestamp,
-    latest_change: Option<Timestamp>,
+    /// When the last walk began. If it failed, it is here too, to go on with.
+    walked_at: Option<Timestamp>,
+    unfinished: Option<Walk>,
     items: BTreeMap<u64, Item>,
 }
 
@@ -59,20 +61,38 @@ async fn items(
         .filter(|cached: &Listing| now < cached.read_whole_at + WHOLE_LISTING_LASTS)
         .unwrap_or(Listing {
             read_whole_at: now,
-            latest_change: None,
+            walked_at: None,
+            unfinished: None,
             items: BTreeMap::new(),
         });
-    let since = listing.latest_change.map(|at| at.min(now) - CLOCK_MARGIN);
-    repo.threads(since, |thread| {
-        listing.latest_change = listing.latest_change.max(Some(thread.updated_at));
-        let mut item = Item::of(thread, bot_login);
-        item.recognise(proposals);
-        listing.items.remove(&item.number);
-        if item.is_telling() {
-            listing.items.insert(item.number, item);
-        }
-    })
-    .await?;
+    let read = listing.catch_up(repo, bot_login, proposals).await;
     shelf.put(&key, &listing);
+    read?;
     Ok(listing.items.into_values().rev().collect())
+}
+
+impl Listing {
+    async fn catch_up(
+        &mut self,
+        repo: &Repo,
+        bot_login: &str,
+        proposals: &[Proposal],
+    ) -> Result<(), Halt> {
+        let mut note = |thread| {
+            let mut item = Item::of(thread, bot_login);
+            item.recognise(proposals);
+            self.items.remove(&item.number);
+            if item.is_telling() {
+                self.items.insert(item.number, item);
+            }
+        };
+        if let Some(walk) = &mut self.unfinished {
+            repo.threads(walk, &mut note).await?;
+        }
+        let since = self.walked_at.replace(Timestamp::now());
+        let walk = repo.walk(since.map(|at| at - CLOCK_MARGIN));
+        repo.threads(self.unfinished.insert(walk), note).await?;
+        self.unfinished = None;
+        Ok(())
+    }
 }

@@ -8,11 +8,13 @@ mod outside;
 mod pool;
 mod prior;
 mod reading;
+mod rivals;
 mod select;
 mod source;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod waiting;
 
 use outrider_proto::Status;
 use outrider_proto::inputs::Inputs;
@@ -85,6 +87,9 @@ pub async fn discover(run: &Run<'_>, base: &Base) -> Result<(Assignment, Option<
         ..
     } = selection;
     let candidate = pick.ok_or_else(|| anyhow::anyhow!("the selection names no paper"))?;
+    if !is_named(&run.inputs) && !refines(&run.inputs) {
+        rivals::reserve(run, &candidate.paper.id).await?;
+    }
     let read = claim.unless_interrupted(reading::read(run, base, &candidate));
     let reading = claim.stage(reading::STAGE, read).await?;
     let assignment = Assignment {

@@ -1,5 +1,6 @@
 //! The candidates of a run: ranked or named, filtered, and scanned for licences.
 
+use outrider_full_text::Missing;
 use outrider_paper::{ArxivId, Tier};
 use outrider_profile::Profile;
 use outrider_proto::Status;
@@ -10,9 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use super::candidate::Candidate;
 use super::filters::{self, Filters, Rule};
+use super::outside::Outside;
 use super::prior::Prior;
 use super::source::{Interest, Source};
-use super::{is_named, listing, outside, refines, summary};
+use super::{is_named, listing, outside, reading, refines, summary};
 use crate::blocking;
 use crate::halt::Halt;
 use crate::pipeline::{Base, Run, history_of};
@@ -35,6 +37,17 @@ pub struct Dropped {
     pub title: String,
     pub relevance: f32,
     pub rule: Rule,
+}
+
+impl Dropped {
+    fn of(candidate: &Candidate, rule: Rule) -> Self {
+        Self {
+            id: candidate.paper.id.clone(),
+            title: candidate.paper.title.clone(),
+            relevance: candidate.relevance,
+            rule,
+        }
+    }
 }
 
 /// What the target has seen before.
@@ -81,7 +94,7 @@ pub async fn gather(run: &Run<'_>, base: &Base) -> Result<Pool, Halt> {
         ..Pool::default()
     };
     if is_named(&run.inputs) {
-        match named(run, &source, &past).await? {
+        match named(run, base, &source, &past).await? {
             Ok(candidate) => pool.candidates.push(candidate),
             Err(ending) => pool.ending = Some(ending),
         }
@@ -90,6 +103,13 @@ pub async fn gather(run: &Run<'_>, base: &Base) -> Result<Pool, Halt> {
     let ranked = source.ranked(&profile, &past.prior).await?;
     let (kept, dropped) = admit(run, base, &past, ranked).await?;
     (pool.candidates, pool.dropped) = (filters::merge_families(kept), dropped);
+    // With no selection, nobody could give a reason to draft it again.
+    if let [only] = &pool.candidates[..]
+        && only.earlier_draft.is_some()
+    {
+        pool.dropped.push(Dropped::of(only, Rule::Drafted));
+        pool.candidates.clear();
+    }
     run.claim.note(&format!(
         "Of {} ranked papers, {} are candidates.",
         pool.candidates
@@ -122,19 +142,14 @@ pub async fn admit(
     let (filters, mut dropped) = (past.filters(run), Vec::new());
     let mut keep = |candidate: &Candidate| {
         let rule = filters.dropping(candidate);
-        dropped.extend(rule.map(|rule| Dropped {
-            id: candidate.paper.id.clone(),
-            title: candidate.paper.title.clone(),
-            relevance: candidate.relevance,
-            rule,
-        }));
+        dropped.extend(rule.map(|rule| Dropped::of(candidate, rule)));
         rule.is_none()
     };
     candidates.retain(&mut keep);
     outside::scan_quickly(run, base, &mut candidates).await?;
     candidates.retain(&mut keep);
     for candidate in candidates.iter_mut().filter(|_| !refines(&run.inputs)) {
-        candidate.drafted_on = past.prior.branch_for(&candidate.paper.id);
+        candidate.earlier_draft = past.prior.draft_of(&candidate.paper.id);
     }
     Ok((candidates, dropped))
 }
@@ -142,6 +157,7 @@ pub async fn admit(
 /// The paper that a pin or a search names, or how the run ends without one.
 async fn named(
     run: &Run<'_>,
+    base: &Base,
     source: &Source<'_>,
     past: &Past,
 ) -> Result<Result<Candidate, Outcome>, Halt> {
@@ -174,12 +190,21 @@ async fn named(
         }
     };
     let paper = &mut candidate.paper;
-    match (version, paper.version) {
-        (Some(asked), Some(latest)) if asked < latest => paper.withdrawn = false,
-        _ => {}
+    let latest = paper.version;
+    paper.version = version.or(latest);
+    let is_in_doubt = paper.version > latest && latest.is_some();
+    if is_in_doubt {
+        let text = reading::full_text(run, Outside::of(run, base).await?, paper).await;
+        if let Err(Missing::None(_)) = text {
+            return no_paper(
+                format!("arXiv has no such version of {}.", paper.id),
+                "Leave out the version.",
+            );
+        }
     }
-    paper.version = version.or(paper.version);
-    if paper.withdrawn {
+    // A look-up by id has no flag for it, only the authors' comment.
+    let is_withdrawn = paper.withdrawn || paper.comments.to_lowercase().contains("been withdrawn");
+    if is_withdrawn && paper.version >= latest {
         return no_paper(
             format!("Its authors have withdrawn {}.", paper.id),
             "To implement it all the same, pin an earlier version, such as v1.",
@@ -210,7 +235,7 @@ fn nothing_left(run: &Run<'_>, dropped: &[Dropped]) -> Outcome {
             "Describe what you are after with `outrider interests create`, or widen --lookback or --min-confidence.",
         ),
         _ => (
-            "Each relevant paper in the window has had a PR or an Issue.".into(),
+            "Each relevant paper in the window has had a PR, an Issue or a draft.".into(),
             "Widen --lookback or --candidate-pool, or run one again with --pin-arxiv.",
         ),
     };

@@ -23,6 +23,8 @@ pub struct Item {
     pub is_open: bool,
     pub kind: Kind,
     pub is_ours: bool,
+    /// A stranger's Issue informs the selection, and drops nothing.
+    pub is_by_team: bool,
     /// For one of ours, only the paper that it is about.
     pub papers: Vec<ArxivId>,
     pub links: Vec<Link>,
@@ -55,6 +57,7 @@ impl Item {
             || thread.title.starts_with(&format!("[{LEGACY_SIGN}]"));
         let is_ours = (has_sign && thread.is_by_insider(bot_login))
             || branch.is_some_and(|name| name.starts_with(&format!("{}/", naming::BRANCH_FOLDER)));
+        let is_by_team = thread.is_by_insider(bot_login) || thread.is_by_contributor();
         let papers = match marker::paper_in(&thread.body) {
             _ if !is_ours => ArxivId::cited_in(&thread.body).take(MAX_LINKS).collect(),
             Some(paper) => vec![paper],
@@ -65,8 +68,8 @@ impl Item {
         // Our collapsed sections hold diffs and rejected papers, whose links are not the subject.
         let subject = thread.body.split_once("<details>").filter(|_| is_ours);
         let mut links = match thread.pull {
-            None => links_in(subject.map_or(&thread.body, |(subject, _)| subject)),
-            Some(_) => Vec::new(),
+            None if is_by_team => links_in(subject.map_or(&thread.body, |(subject, _)| subject)),
+            _ => Vec::new(),
         };
         links.truncate(MAX_LINKS);
         Self {
@@ -80,6 +83,7 @@ impl Item {
                 branch: pull.branch,
             }),
             is_ours,
+            is_by_team,
             papers,
             links,
         }
@@ -136,20 +140,19 @@ impl Prior {
         })
     }
 
-    /// An Issue that links the paper or one of `family`, or one of ours that bears its title.
-    pub fn issue_for(&self, paper: &Paper, family: &[Link]) -> Option<&Item> {
-        self.issues().find(|issue| {
-            let is_named = || {
-                issue
-                    .title
-                    .to_lowercase()
-                    .ends_with(&paper.title.to_lowercase())
-            };
+    /// An Issue of the team that links the paper, its code or its model, or one of ours that bears its title.
+    pub fn issue_for(&self, paper: &Paper, links: &[Link]) -> Option<&Item> {
+        // Later links are to what the paper builds on, which Issues link for many reasons.
+        let first = |kind| links.iter().find(|link| link.kind() == kind);
+        let family = [first(LinkKind::Code), first(LinkKind::Model)];
+        let title = paper.title.to_lowercase();
+        let mut issues = self
+            .issues()
+            .filter(|issue| issue.is_ours || issue.is_by_team);
+        issues.find(|issue| {
+            let is_named = || issue.title.to_lowercase().ends_with(&title);
             issue.papers.contains(&paper.id)
-                || issue
-                    .links
-                    .iter()
-                    .any(|link| link.kind() != LinkKind::Dataset && family.contains(link))
+                || issue.links.iter().any(|link| family.contains(&Some(link)))
                 || (issue.is_ours && issue.papers.is_empty() && is_named())
         })
     }
@@ -171,10 +174,17 @@ impl Prior {
         (merged, closed)
     }
 
-    /// The branch on which the paper was last drafted.
-    pub fn branch_for(&self, paper: &ArxivId) -> Option<String> {
-        let proposals = self.proposals.iter().rev();
-        let mut drafts = proposals.filter(|proposal| proposal.paper.as_ref() == Some(paper));
-        drafts.find_map(|proposal| proposal.branch.clone())
+    /// What an earlier run made of the paper.
+    pub fn draft_of(&self, paper: &ArxivId) -> Option<String> {
+        let mut proposals = self.proposals.iter();
+        let last =
+            proposals.rfind(|entry| entry.is_published && entry.paper.as_ref() == Some(paper))?;
+        Some(
+            last.branch
+                .as_ref()
+                .map_or("a write-up with no code".into(), |name| {
+                    format!("the branch {name}")
+                }),
+        )
     }
 }

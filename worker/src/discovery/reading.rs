@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::candidate::Candidate;
 use super::outside::Outside;
+use super::{select, waiting};
 use crate::cache::Shelf;
 use crate::halt::Halt;
 use crate::pipeline::{Base, Run};
@@ -33,10 +34,13 @@ pub async fn read(run: &Run<'_>, base: &Base, candidate: &Candidate) -> Result<R
     let for_the_scan = match &text {
         Ok(full) => Some((full.text.as_str(), &full.links[..])),
         Err(Missing::None(_)) => Some(Default::default()),
-        Err(missing) if run.claim.record().deferrals < MAX_DEFERRALS => {
-            return Err(Halt::unavailable(missing));
+        Err(missing) => {
+            waiting::for_full_texts(run).await?;
+            if attempts_since_the_selection(run) < MAX_DEFERRALS {
+                return Err(Halt::unavailable(missing));
+            }
+            None
         }
-        Err(_) => None,
     };
     if let Err(missing) = &text {
         run.claim
@@ -51,6 +55,12 @@ pub async fn read(run: &Run<'_>, base: &Base, candidate: &Candidate) -> Result<R
         .scan_deeply(paper, earlier, for_the_scan, &outside.arxiv)
         .await;
     Ok(Reading { text, licence })
+}
+
+fn attempts_since_the_selection(run: &Run<'_>) -> u32 {
+    let mut stages = run.claim.record().stages.into_iter();
+    let selection = stages.find(|stage| stage.name == select::STAGE);
+    selection.map_or(0, |stage| run.claim.attempt - stage.attempt)
 }
 
 pub async fn full_text(

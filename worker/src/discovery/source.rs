@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::candidate::Candidate;
 use super::prior::Prior;
+use super::waiting::{USUAL_WAIT, for_catalog};
 use crate::halt::Halt;
 use crate::pipeline::Run;
 
@@ -46,7 +47,7 @@ enum Scope {
 impl From<outrider_remyx::Error> for Halt {
     fn from(error: outrider_remyx::Error) -> Self {
         match error {
-            outrider_remyx::Error::Outage(_) => Self::unavailable(error),
+            outrider_remyx::Error::Outage(_) => Self::unavailable_for(USUAL_WAIT, error),
             _ => bad_input!("{error}").into(),
         }
     }
@@ -155,7 +156,7 @@ impl<'a> Source<'a> {
             .catalog
             .rank(&profile, &taste, window, inputs.candidate_pool.0)
             .await;
-        let ranked = ranked.map_err(Halt::unavailable)?.into_iter();
+        let ranked = for_catalog(self.run, ranked).await?.into_iter();
         Ok(ranked.map(|one| self.candidate(one, "")).collect())
     }
 
@@ -168,7 +169,7 @@ impl<'a> Source<'a> {
         };
         let mut shown = String::new();
         loop {
-            match self.catalog.cover(days).await.map_err(Halt::unavailable)? {
+            match for_catalog(self.run, self.catalog.cover(days).await).await? {
                 Coverage::Ready(window) => return Ok(window),
                 Coverage::Harvesting { progress } if progress != shown => {
                     self.run.claim.say(EventKind::Action, &progress);
@@ -195,11 +196,7 @@ impl<'a> Source<'a> {
             return Ok(hits.into_iter().map(|hit| self.of_engine(hit)).collect());
         }
         self.window().await?;
-        let hits = self
-            .catalog
-            .search(text, limit)
-            .await
-            .map_err(Halt::unavailable)?;
+        let hits = for_catalog(self.run, self.catalog.search(text, limit).await).await?;
         let reason = format!("A search for \"{text}\" found it.");
         Ok(hits
             .into_iter()
@@ -215,7 +212,7 @@ impl<'a> Source<'a> {
             return Ok(Some(self.of_engine(asset)));
         }
         let found = self.catalog.resolve(std::slice::from_ref(id)).await;
-        let found = found.map_err(Halt::unavailable)?.pop();
+        let found = for_catalog(self.run, found).await?.pop();
         Ok(found.map(|paper| self.unranked(paper, "It was named by its id.")))
     }
 

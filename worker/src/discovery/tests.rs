@@ -7,6 +7,8 @@ use super::filters::{Rule, merge_families, status_after};
 use super::select::{Pick, Verdict};
 use super::*;
 
+const CODE: &str = "github.com/lab/x";
+
 fn candidate(number: u32, relevance: f32, text: &str) -> Candidate {
     let ranked = Ranked {
         paper: Paper::new(
@@ -43,7 +45,7 @@ fn assert_rejected(verdict: Verdict, expected: &str) {
 #[test]
 fn an_extension_needs_a_signal_a_place_a_high_relevance_and_more_reading() {
     let mut said = json!({"integration_shape": "extension", "proposed_call_site": "a.py:f"});
-    let best = candidate(1, 0.9, "");
+    let best = candidate(1, 0.9, CODE);
     assert_rejected(
         verdict(said.clone(), &best),
         "a sign that the team wants it",
@@ -56,15 +58,16 @@ fn an_extension_needs_a_signal_a_place_a_high_relevance_and_more_reading() {
 #[test]
 fn a_replacement_is_only_proposed_if_it_needs_a_blocked_file_and_needs_code() {
     let said = |path| json!({"integration_shape": "replacement", "file_plan": [{"path": path, "change": ""}]});
-    let paper = candidate(1, 0.7, "");
+    let paper = candidate(1, 0.7, CODE);
     assert_eq!(verdict(said("a.py"), &paper), Verdict::Implement);
     assert_eq!(
         verdict(said("pyproject.toml"), &paper),
         Verdict::Substitution
     );
-    let mut without_code = said("a.py");
-    without_code["code_override_justification"] = "It is simple.".into();
-    assert_rejected(verdict(without_code, &paper), "without code");
+    assert_rejected(
+        verdict(said("a.py"), &candidate(1, 0.7, "")),
+        "without code",
+    );
 }
 
 #[test]
@@ -74,7 +77,7 @@ fn a_re_pick_needs_a_reason_whether_declared_or_detected() {
         verdict(json!({"is_re_pick": true}), &paper),
         "drafted before",
     );
-    paper.drafted_on = Some("a-branch".into());
+    paper.earlier_draft = Some("a-branch".into());
     assert_rejected(
         verdict(json!({"re_pick_justification": " "}), &paper),
         "drafted before",

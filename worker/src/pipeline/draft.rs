@@ -159,7 +159,12 @@ async fn take_stock(
         (false, _) => "",
     };
     let ending = match (end, &replies.write_up) {
-        (SessionEnd::Failed { reason, next_step }, _) => Ending::Failed { reason, next_step },
+        (
+            SessionEnd::Failed {
+                reason, next_step, ..
+            },
+            _,
+        ) => Ending::Failed { reason, next_step },
         (SessionEnd::OverBudget, _) => Ending::OverBudget,
         (SessionEnd::Finished { .. }, Some(write_up)) if is_clean("the write-up", write_up) => {
             decline(claim, write_up).await?

@@ -1,5 +1,6 @@
 //! Publishes a paper that comes with no code: as an Issue, or as text where none may be opened.
 
+use outrider_proto::Status;
 use outrider_proto::record::Outcome;
 use outrider_proto::text::first_line;
 
@@ -69,8 +70,10 @@ pub async fn publish(
         outbox
             .open_issue(repo, &base.bot_login, &title, &body)
             .await?;
-        outbox.note_in_ledger(subject).await?;
         outcome.next_step = "Read the Issue.".into();
+    }
+    if route.status != Status::SkippedIssuesDisabled {
+        outbox.note_in_ledger(subject).await?;
     }
     Ok(outcome)
 }

@@ -74,7 +74,13 @@ pub async fn run(worker: &Worker, claim: &Claim, workspace: &Workspace) -> Resul
     let is_brief = run.inputs.mode == Mode::Brief;
     if !is_brief && !discovery::is_named(&run.inputs) && run.inputs.rate_limit_days > 0 {
         let guard = claim.unless_interrupted(cadence::guard(&run));
-        if let Some(outcome) = claim.stage(cadence::STAGE, guard).await? {
+        // A run that has waited, and paid for nothing yet, looks again.
+        let held_back = match claim.has_finished(cadence::STAGE) && claim.record().spend.calls == 0
+        {
+            true => guard.await?,
+            false => claim.stage(cadence::STAGE, guard).await?,
+        };
+        if let Some(outcome) = held_back {
             return Ok(outcome);
         }
     }

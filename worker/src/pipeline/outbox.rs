@@ -119,11 +119,12 @@ impl<'a> Outbox<'a> {
         let proposal = Proposal {
             run: self.run.claim.run.clone(),
             paper: subject.paper().map(|paper| paper.id.clone()),
+            is_published: true,
             number: pull.or(issue).map(|opened| opened.number),
             branch: branch.map(|branch| branch.name),
         };
         let ledger = &self.run.worker.store.ledger;
         let noted = ledger.note(&self.run.remote.identity(), &proposal).await;
-        noted.map_err(Halt::unavailable)
+        noted.map(drop).map_err(Halt::unavailable)
     }
 }

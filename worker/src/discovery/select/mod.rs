@@ -21,6 +21,7 @@ pub(super) use self::verdict::Pick;
 pub use self::verdict::Verdict;
 use super::candidate::Candidate;
 use super::pool::Pool;
+use super::waiting;
 use crate::agent::{self, Exploration, Role, SessionEnd, SessionFolder, Task};
 use crate::halt::Halt;
 use crate::pipeline::{Base, Run, check_out, history_of, secrets_in};
@@ -52,6 +53,9 @@ pub struct Rejected {
 }
 
 pub async fn select(run: &Run<'_>, base: &Base, pool: &Pool) -> Result<Selection, Halt> {
+    if !SessionFolder::of(run.workspace, STAGE).has_begun() {
+        waiting::for_full_texts(run).await?;
+    }
     let desk = Desk::open(run, base, pool).await?;
     let answered = ask(run, base, &desk).await?;
     let (candidates, queries) = desk.findings();
@@ -76,11 +80,6 @@ pub async fn select(run: &Run<'_>, base: &Base, pool: &Pool) -> Result<Selection
     };
     match answered {
         Ok(answer) => selection.answer = answer,
-        Err(Verdict::Failed { reason, .. }) if !desk.has_a_choice() => {
-            run.claim.note(&format!(
-                "The preflight failed, so there is no plan. {reason}"
-            ));
-        }
         Err(verdict) => {
             return Ok(Selection {
                 verdict,
@@ -95,6 +94,7 @@ pub async fn select(run: &Run<'_>, base: &Base, pool: &Pool) -> Result<Selection
             .judge(run, &desk, &candidates, has_call_site)
             .await?;
     } else {
+        selection.answer.chosen_index = None;
         selection.pick = candidates.into_iter().next();
         if selection.answer.wants_an_issue() {
             selection.verdict = Verdict::Preflight;
@@ -115,19 +115,28 @@ pub async fn select(run: &Run<'_>, base: &Base, pool: &Pool) -> Result<Selection
 /// The agent's answer, or the verdict for having none. A selection is tried twice.
 async fn ask(run: &Run<'_>, base: &Base, desk: &Desk<'_>) -> Result<Result<Answer, Verdict>, Halt> {
     let first = session(run, base, desk, STAGE, (25, Duration::MAX), None).await?;
-    let (limits, unread) = match (read(run, desk, &first), &first) {
-        (Err(Verdict::Failed { .. }), SessionEnd::Finished { text, structured })
-            if desk.has_a_choice() =>
-        {
+    let answered = read(run, desk, &first);
+    let (limits, unread) = match (&answered, &first) {
+        (
+            _,
+            SessionEnd::Failed {
+                is_lasting: true, ..
+            },
+        ) => return Ok(answered),
+        (Err(Verdict::Failed { reason, .. }), _) if !desk.has_a_choice() => {
+            run.claim.note(&format!(
+                "The preflight failed, so there is no plan. {reason}"
+            ));
+            return Ok(Ok(Answer::default()));
+        }
+        (Err(Verdict::Failed { .. }), SessionEnd::Finished { text, structured }) => {
             let said = structured
                 .as_ref()
                 .map_or(text.clone(), ToString::to_string);
             ((5, Duration::from_secs(180)), Some(said))
         }
-        (Err(Verdict::Failed { .. }), _) if desk.has_a_choice() => {
-            ((12, Duration::from_secs(600)), None)
-        }
-        (settled, _) => return Ok(settled),
+        (Err(Verdict::Failed { .. }), _) => ((12, Duration::from_secs(600)), None),
+        _ => return Ok(answered),
     };
     run.claim
         .note("The selection gave no usable answer, and is asked once more.");
@@ -170,7 +179,9 @@ fn read(run: &Run<'_>, desk: &Desk<'_>, end: &SessionEnd) -> Result<Answer, Verd
         next_step: "Read its log, then run again, or name a paper with --pin-arxiv.".into(),
     };
     let said = match end.clone() {
-        SessionEnd::Failed { reason, next_step } => {
+        SessionEnd::Failed {
+            reason, next_step, ..
+        } => {
             return Err(Verdict::Failed { reason, next_step });
         }
         SessionEnd::OverBudget => return Err(Verdict::OverBudget),
@@ -205,14 +216,15 @@ impl Selection {
     /// Returns whether the call site is in the repository.
     async fn check_sites(&mut self, run: &Run<'_>, base: &Base) -> Result<bool, Halt> {
         let (answer, checkout) = (&self.answer, history_of(run, base).await?);
-        let call_sites = sites::check(&checkout, &base.start, &answer.chosen_call_site).await;
+        let call_site = answer.chosen_call_site.replace(": ", ":");
+        let call_sites = sites::check(&checkout, &base.start, &call_site).await;
         let cited = [
             &*answer.chosen_call_site,
             &answer.reasoning,
             &answer.verification_summary,
         ];
         self.sites = sites::check(&checkout, &base.start, &cited.join("\n")).await;
-        Ok(call_sites.iter().any(|site| site.is_found))
+        Ok(call_sites.first().is_some_and(|site| site.is_found))
     }
 
     fn note_rejections(&mut self, candidates: &[Candidate]) {

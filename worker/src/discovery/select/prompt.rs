@@ -12,18 +12,19 @@ use crate::text::render;
 
 const MAX_README_CHARS: usize = 2000;
 const MAX_PAPERS_IN_ISSUES: usize = 50;
+const MAX_PAPERS_OF_AN_ISSUE: usize = 3;
 const RECENT_ISSUES: usize = 8;
 
 pub async fn facts(run: &Run<'_>, base: &Base, desk: &Desk<'_>) -> Result<Value, Halt> {
     let overview = &Outside::of(run, base).await?.overview;
     let prior = &desk.past.prior;
     let in_issues = prior.issues().flat_map(|issue| {
-        let by = if issue.is_ours {
-            "Outrider"
-        } else {
-            "a person"
+        let by = match (issue.is_ours, issue.is_by_team) {
+            (true, _) => "Outrider",
+            (_, true) => "a maintainer",
+            _ => "a user",
         };
-        let papers = issue.papers.iter();
+        let papers = issue.papers.iter().take(MAX_PAPERS_OF_AN_ISSUE);
         papers.map(move |paper| format!("{paper}: Issue {} by {by}, {}", issue.number, issue.title))
     });
     let ours = prior.issues().filter(|issue| issue.is_ours);

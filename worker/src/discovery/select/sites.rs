@@ -19,8 +19,12 @@ pub struct Site {
 /// Each `path`, `path:symbol` or `path::Class.method` in `text`. A line number is no symbol.
 fn cited(text: &str) -> Vec<(&str, Option<&str>)> {
     static SITE: LazyLock<Regex> = LazyLock::new(|| {
-        let path = r"(?:/workspace/|\./)?(?<path>(?:[\w@+.-]+/)*[\w@+-][\w@+.-]*\.[A-Za-z][A-Za-z0-9]{0,5})\b";
-        let symbol = r"(?::[0-9-]+)?(?:(?:::?|#)(?:\w+(?:\.|::))*(?<symbol>[A-Za-z_]\w*))?";
+        let folder = r"(?:[\w@+.-]+|\[+[\w.]+\]+|\(\w+\))";
+        let path = format!(
+            r"(?:/workspace/|\./)?(?<path>(?:{folder}/)*[\w@+-][\w@+.-]*\.[A-Za-z][A-Za-z0-9]{{0,5}})\b"
+        );
+        let symbol =
+            r"(?:[:#]L?[0-9][L0-9-]*)?(?:(?:::?|#)(?:\w+(?:\.|::))*(?<symbol>[A-Za-z_]\w*))?";
         Regex::new(&format!("(?-u){path}{symbol}")).expect("a valid constant")
     });
     let mut sites = Vec::new();
@@ -57,12 +61,13 @@ mod tests {
     #[test]
     fn places_are_read_as_agents_write_them() {
         let text = "`/workspace/src/a.py:Trainer.step()`, ./b.rs::Pool::take and lib/c.ts:12-20. \
-                    See d.go:40:Run, then lib/c.ts again.";
+                    See d.go:40:Run, then lib/c.ts#L1-L9 again, and app/(a)/[id]/e.tsx:Page.";
         let expected = [
             ("src/a.py", Some("step")),
             ("b.rs", Some("take")),
             ("lib/c.ts", None),
             ("d.go", Some("Run")),
+            ("app/(a)/[id]/e.tsx", Some("Page")),
         ];
         assert_eq!(cited(text), expected);
     }

@@ -1,9 +1,13 @@
 //! Answers the selecting agent's tool calls. They only read, and each kind is rationed.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
+use futures::StreamExt;
+use outrider_full_text::{FullText, Missing};
 use outrider_orientation::untrusted;
 use outrider_paper::ArxivId;
 use outrider_proto::bad_input;
@@ -24,6 +28,8 @@ use crate::pipeline::{Base, Run, history_of};
 
 const DEFINITIONS: &str = include_str!("../../../templates/select.tools.json");
 const MAX_CALLS: usize = 100;
+/// An agent's client may give up on a call after a minute.
+const LONGEST_CALL: Duration = Duration::from_secs(45);
 const MAX_WIDENINGS: usize = 3;
 const HITS: usize = 5;
 /// Each costs arXiv a few requests, of the one in three seconds that the whole fleet has.
@@ -58,6 +64,10 @@ pub struct Desk<'a> {
     source: Source<'a>,
     findings: Mutex<Findings>,
     memo: PathBuf,
+    /// Failures too, so that arXiv is asked once for each paper.
+    texts: tokio::sync::Mutex<HashMap<ArxivId, Result<FullText, Missing>>>,
+    /// Held while the pool is widened, since that numbers the new candidates.
+    widening: tokio::sync::Mutex<()>,
 }
 
 impl<'a> Desk<'a> {
@@ -72,6 +82,8 @@ impl<'a> Desk<'a> {
             base,
             pool,
             memo,
+            texts: Default::default(),
+            widening: Default::default(),
         })
     }
 
@@ -100,19 +112,30 @@ impl<'a> Desk<'a> {
     }
 
     pub async fn serve(&self, mut calls: mpsc::Receiver<Call>) -> ! {
-        let mut count = 0;
-        while let Some(Call { request, reply }) = calls.recv().await {
-            count += 1;
-            let said = match Tool::deserialize(&request) {
-                _ if count > MAX_CALLS => Err(format!("A session has {MAX_CALLS} calls.")),
+        let calls = futures::stream::poll_fn(|context| calls.poll_recv(context));
+        let take = |(count, call)| self.take(call, count < MAX_CALLS);
+        calls.enumerate().for_each_concurrent(None, take).await;
+        std::future::pending().await
+    }
+
+    /// Slow work goes on after its reply, so that the next try finds it done.
+    async fn take(&self, Call { request, reply }: Call, is_allowed: bool) {
+        let mut work = Box::pin(async {
+            match Tool::deserialize(&request) {
+                _ if !is_allowed => Err(format!("A session has {MAX_CALLS} calls.")),
                 Err(error) => Err(one_line(&error.to_string(), 300)),
                 Ok(tool) => self.answer(tool).await.map_err(Halt::into_reason),
-            };
-            let clean = |text: String| self.run.claim.without_secret_lines(&text);
-            let said = said.map(|text| untrusted::wrap(&clean(text), "tool"));
-            reply.send(said.map_err(clean)).ok();
-        }
-        std::future::pending().await
+            }
+        });
+        let Ok(said) = tokio::time::timeout(LONGEST_CALL, &mut work).await else {
+            reply
+                .send(Err("It is still being fetched. Ask again.".into()))
+                .ok();
+            return drop(work.await);
+        };
+        let clean = |text: String| self.run.claim.without_secret_lines(&text);
+        let said = said.map(|text| untrusted::wrap(&clean(text), "tool"));
+        reply.send(said.map_err(clean)).ok();
     }
 
     async fn answer(&self, tool: Tool) -> Result<String, Halt> {
@@ -154,6 +177,7 @@ impl<'a> Desk<'a> {
     }
 
     async fn widen(&self, query: String) -> Result<String, Halt> {
+        let _alone = self.widening.lock().await;
         let (known, queries) = self.findings();
         if queries.len() >= MAX_WIDENINGS || !self.has_a_choice() {
             return Err(bad_input!("The pool cannot be widened any more.").into());
@@ -200,18 +224,23 @@ impl<'a> Desk<'a> {
 
     async fn read_paper(&self, id: &ArxivId, part: usize) -> Result<String, Halt> {
         let paper = self.open_paper(id).await?.paper;
-        let text =
-            match reading::full_text(self.run, Outside::of(self.run, self.base).await?, &paper)
-                .await
-            {
-                Ok(full) => full.text,
-                Err(missing) => {
-                    return Ok(format!(
-                        "Only the abstract can be had: {missing}\n\n{}",
-                        paper.r#abstract
-                    ));
-                }
-            };
+        let mut texts = self.texts.lock().await;
+        if !texts.contains_key(id) {
+            let outside = Outside::of(self.run, self.base).await?;
+            texts.insert(
+                id.clone(),
+                reading::full_text(self.run, outside, &paper).await,
+            );
+        }
+        let text = match &texts[id] {
+            Ok(full) => &full.text,
+            Err(missing) => {
+                return Ok(format!(
+                    "Only the abstract can be had: {missing}\n\n{}",
+                    paper.r#abstract
+                ));
+            }
+        };
         let parts = text.chars().count().div_ceil(PART_CHARS);
         let shown = text
             .chars()

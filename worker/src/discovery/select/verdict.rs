@@ -87,12 +87,14 @@ impl Pick<'_> {
                 "An extension needs the tier `high` and a relevance of 0.85.",
             ),
             (
-                (answer.is_re_pick || candidate.drafted_on.is_some())
+                (answer.is_re_pick || candidate.earlier_draft.is_some())
                     && answer.re_pick_justification.is_empty(),
                 "The paper was drafted before, and no reason was given to draft it again.",
             ),
             (
-                is_bold && !answer.code_override_justification.is_empty(),
+                is_bold
+                    && candidate.links.is_empty()
+                    && (is_in_pool || !answer.code_override_justification.is_empty()),
                 "A paper without code can only be an addition or a simplification.",
             ),
             (
