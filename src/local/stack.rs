@@ -130,6 +130,8 @@ impl Stack {
             if !self.worker.is_running() {
                 let mut worker = self.role("worker", &self.worker, &nats_url)?;
                 worker.arg("--allow-local-repos");
+                // Otherwise glibc keeps a heap for each thread that has ever been busy.
+                worker.env("MALLOC_ARENA_MAX", "1");
                 let keeps_keys = matches!(needs, Needs::Service { .. });
                 self.worker.spawn(if keeps_keys {
                     &mut worker
