@@ -28,7 +28,8 @@ impl ArxivId {
     /// Reads an id as people paste it, and the version if it names one.
     pub fn with_version(typed: &str) -> Result<(Self, Option<u32>), BadId> {
         static WHOLE: LazyLock<Regex> = LazyLock::new(|| {
-            let site = r"(?:https?://)?(?:[a-z]+\.)?(?:doi\.org/)?(?:10\.48550/|oai:arxiv\.org:)?";
+            // The subdomain comes last, or it would take the `math.` of `math.CA/0611800`.
+            let site = r"(?:https?://)?(?:[a-z]+\.)??(?:doi\.org/)?(?:10\.48550/|oai:arxiv\.org:)?";
             let tail = r"(?:\.pdf)?/?(?:[?#][[:graph:]]*| ?\[[a-z.-]+\])?";
             pattern(&format!("^{site}{MARK}?{ID}{tail}$"))
         });
