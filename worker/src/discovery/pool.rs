@@ -190,6 +190,16 @@ async fn named(
         }
     };
     let paper = &mut candidate.paper;
+    if past.has_landed(&paper.id) && !refines(&run.inputs) {
+        return Ok(Err(Outcome::new(
+            Status::SkippedArxivAlreadyLanded,
+            format!(
+                "Outrider's change for {} has been merged already.",
+                paper.id
+            ),
+            "To build on it, say what is missing with --lead-content.",
+        )));
+    }
     let latest = paper.version;
     paper.version = version.or(latest);
     let is_in_doubt = paper.version > latest && latest.is_some();
@@ -209,16 +219,6 @@ async fn named(
             format!("Its authors have withdrawn {}.", paper.id),
             "To implement it all the same, pin an earlier version, such as v1.",
         );
-    }
-    if past.has_landed(&paper.id) && !refines(&run.inputs) {
-        return Ok(Err(Outcome::new(
-            Status::SkippedArxivAlreadyLanded,
-            format!(
-                "Outrider's change for {} has been merged already.",
-                paper.id
-            ),
-            "To build on it, say what is missing with --lead-content.",
-        )));
     }
     Ok(Ok(candidate))
 }
