@@ -67,6 +67,29 @@ kills! {
     killed_before_the_publishing_is_stored: Cut::Before("publish"), "second";
 }
 
+/// The review runs beside that stage, so it may be unfinished and have to start again.
+#[tokio::test]
+async fn killed_after_verify() {
+    let mut rig = Rig::new(Script::honest()).await;
+    let cluster = Cluster::start(&mut rig).await;
+    let (mut doomed, is_cut) = cluster
+        .worker_cut_off(&rig, "first", Cut::After("verify"))
+        .await;
+    let id = cluster.trigger(&rig).await;
+    soon(is_cut.cancelled()).await;
+    doomed.kill().await.unwrap();
+
+    let _next = cluster.worker(&rig, "second");
+    let run = cluster.result(&rig, &id).await;
+    assert_done_once(&rig, &run, (1, rig.sessions().1.clamp(1, 2)));
+    let mut stages = run["stages"].as_array().unwrap().iter();
+    let verify = stages.find(|stage| stage["name"] == "verify").unwrap();
+    assert_eq!(
+        (&verify["attempt"], &run["attempt"]),
+        (&1.into(), &2.into())
+    );
+}
+
 /// The first session edits and then hangs. A later one finishes.
 fn hangs_once() -> Script {
     let has_hung = AtomicBool::new(false);
